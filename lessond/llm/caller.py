@@ -57,7 +57,7 @@ class Caller:
 
     async def _attempt(self, role: Role, budget: Budget, request: Request) -> Completion:
         key, options = self._key(), request.options
-        sent = estimate_tokens(request.system + request.prompt)
+        sent = estimate_tokens(request.system + request.prompt) + self._settings.overhead_tokens
         entry = self._ledger.reserve(
             role, budget, sent + options.max_tokens, self._settings.limit(budget), self._clock()
         )

@@ -23,6 +23,8 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Thinking = Literal["default", "off", "adaptive"] | Effort | Annotated[int, Field(ge=1024)]
 
 _DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+# The text that each command adds to ours, as `estimate_tokens` counts it, rounded up.
+_OVERHEAD_TOKENS = {"claude-cli": 450, "codex-cli": 50}
 
 
 class _Section(BaseModel):
@@ -96,6 +98,11 @@ class LlmSettings(_Section):
     def _default_to_the_providers_address(self) -> Self:
         self.base_url = self.base_url or _DEFAULT_URLS.get(self.provider, "")
         return self
+
+    @property
+    def overhead_tokens(self) -> int:
+        """The tokens that the provider itself adds to each call."""
+        return _OVERHEAD_TOKENS.get(self.provider, 0)
 
     def for_role(self, role: Role) -> RoleSettings:
         own: RoleSettings = getattr(self, role)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from lessond.llm.errors import BadReplyError, ModelUnavailableError
+from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelUnavailableError
 from lessond.llm.settings import Role
 from tests.support.models import model_in
 
@@ -134,6 +134,13 @@ def test_a_reply_that_claude_cut_off_is_no_answer(stand_in):
     stand_in.prints("claude", CLAUDE_SAYS | {"stop_reason": "max_tokens"})
     with pytest.raises(BadReplyError, match="cut off"):
         ask(stand_in.model())
+
+
+@both
+def test_the_budget_must_hold_what_a_command_adds(stand_in, name):
+    stand_in.prints(name)
+    with pytest.raises(BudgetSpentError):
+        ask(stand_in.model(daily_tokens=4010))
 
 
 @both
