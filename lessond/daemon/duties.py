@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from lessond.handlers import coordinator
 from lessond.handlers.app import App
-from lessond.store import erasure, evolution, facts, model_calls
+from lessond.store import clock, erasure, evolution, facts, model_calls
 from lessond.store.database import moment, stamp
 
 
@@ -28,9 +28,10 @@ def every(interval: timedelta) -> Callable[[App, datetime | None], bool]:
 
 def _prune(app: App) -> None:
     with app.store.write() as tx:
-        model_calls.prune(tx, app.now())
+        now = clock.believed(tx, app.now())
+        model_calls.prune(tx, now)
         evolution.keep_corrections(tx)
-        erasure.expire(tx, timedelta(days=app.settings.logs.retention_days), app.now())
+        erasure.expire(tx, timedelta(days=app.settings.logs.retention_days), now)
 
 
 UPKEEP = Duty("upkeep", coordinator.upkeep, every(timedelta(hours=1)))

@@ -121,7 +121,7 @@ def test_old_text_expires_while_a_rule_keeps_its_quotes_and_its_counts(home):
     home.approve(home.keeps_saying())
     before = home.show(1)
     home.wait(days=91)
-    home.catch_up()
+    home.days_pass(8)
     after = home.show(1)
     assert (after["evidence"], after["pattern"]["before"]) == (
         before["evidence"],

@@ -115,7 +115,7 @@ def test_an_agents_changes_are_announced_and_can_be_undone_for_a_week(
     home.wait(days=8)
     with pytest.raises(LessondError, match="after a week"):
         home.undo(saved["proposal"])
-    home.catch_up()
+    home.days_pass(7)
     assert (list(home.data.glob("contents/*")), home.inbox()) == ([], [])
 
 

@@ -54,6 +54,12 @@ class Home:
     def wait(self, **duration):
         self.moved += timedelta(**duration)
 
+    def days_pass(self, days):
+        """With lessond running. A long `wait` erases nothing until a week of these has passed."""
+        for _ in range(days):
+            self.wait(days=1, minutes=1)
+            self.catch_up()
+
     def add_project(self, name):
         folder = self.path / "code" / name
         folder.mkdir(parents=True, exist_ok=True)

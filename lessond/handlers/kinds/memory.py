@@ -44,7 +44,7 @@ class MemoryChange:
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         edits = changes.edits_of(proposal)
-        if not edits or changes.is_too_old(app, proposal):
+        if not edits or changes.is_too_old(proposal, app.now()):
             raise LessondError(
                 f"Proposal {proposal.id} can no longer be undone: its copies go after a week, or "
                 "with the memory. Use `lessond memory save` or `delete`."

@@ -1,7 +1,7 @@
 """Changes to memory files as proposals, so that they share the one inbox, approve and undo."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -82,8 +82,8 @@ def outcomes(app: App, proposal: Proposal) -> list[Note]:
     return [note for edit in edits_of(proposal) for note in versions(app, edit)[-1:]]
 
 
-def is_too_old(app: App, proposal: Proposal) -> bool:
-    return proposal.decided_at is not None and app.now() - proposal.decided_at > UNDO_LASTS
+def is_too_old(proposal: Proposal, now: datetime) -> bool:
+    return proposal.decided_at is not None and now - proposal.decided_at > UNDO_LASTS
 
 
 def drop_edits(app: App, tx: Tx, proposal: Proposal, going: Sequence[FileEdit]) -> None:

@@ -13,7 +13,7 @@ from lessond.learning.memory.notes import Layer
 from lessond.learning.memory.review import Action
 from lessond.learning.stages import Stage
 from lessond.log import log
-from lessond.store import facts
+from lessond.store import clock, facts
 from lessond.store.database import Tx, moment, stamp
 from lessond.store.memory import review_log
 from lessond.store.memory.shelf import Shelf
@@ -24,16 +24,20 @@ _BETWEEN_REMINDERS = timedelta(days=7)
 
 
 def expire(app: App) -> None:
+    with app.store.write() as tx:
+        believed = clock.believed(tx, app.now())
     for shelf in Shelf.every(app.folders.data):
-        pending.remove(app, shelf, partial(_expired, app, shelf))
+        pending.remove(app, shelf, partial(_expired, app, shelf, believed))
     with app.store.write() as tx:
         for proposal in changes.recorded(tx):
             edits = changes.edits_of(proposal)
-            if edits and (proposal.state is State.WITHDRAWN or changes.is_too_old(app, proposal)):
+            if edits and (
+                proposal.state is State.WITHDRAWN or changes.is_too_old(proposal, believed)
+            ):
                 changes.drop_edits(app, tx, proposal, edits)
 
 
-def _expired(app: App, shelf: Shelf) -> list[File]:
+def _expired(app: App, shelf: Shelf, believed: datetime) -> list[File]:
     now, times = app.now(), pending.expiry_times(app, shelf)
     if all(at > now + _NOTICE for at in times.values()):
         return []
@@ -52,7 +56,7 @@ def _expired(app: App, shelf: Shelf) -> list[File]:
         elif item.verdict.action not in (Action.REFUSE, Action.DUPLICATE) and file in times:
             worthy[file] = times[file]
     spared |= _remind(app, shelf, worthy)
-    return [file for file, at in times.items() if at <= now and file not in spared]
+    return [file for file, at in times.items() if at <= believed and file not in spared]
 
 
 def _remind(app: App, shelf: Shelf, worthy: dict[File, datetime]) -> set[File]:
@@ -61,6 +65,8 @@ def _remind(app: App, shelf: Shelf, worthy: dict[File, datetime]) -> set[File]:
     retention = timedelta(days=app.settings.memory.retention_days)
     with app.store.write() as tx:
         last = moment(facts.get(tx, key))
+        if last and last > now:  # the clock was ahead
+            last = None
         unannounced = {file for file, at in worthy.items() if not last or at - retention > last}
         urgent = any(worthy[file] <= now + _NOTICE for file in unannounced)
         if urgent and (not last or now - last >= _BETWEEN_REMINDERS):
@@ -81,13 +87,13 @@ def notices(app: App, tx: Tx) -> Iterator[str]:
     """What Telegram would have said, for `status` to show while it is still news."""
     user = app.settings.memory.user
     reminded = moment(facts.get(tx, f"memory:reminded:{user}"))
-    if reminded and app.now() - reminded < _NOTICE:
+    if reminded and timedelta() <= app.now() - reminded < _NOTICE:
         entries = review_log.entries(Shelf(app.folders.data, user))
         if not entries or str(entries[-1].get("ts")) < stamp(reminded):
             yield "Some notes from your conversations will soon expire: `lessond memory review`."
     yield from remembering.recent_refusals(app, tx)
     made = changes.recorded(tx, State.APPROVED)
     if recent := [
-        p for p in made if p.decided_by == changes.MCP and not changes.is_too_old(app, p)
+        p for p in made if p.decided_by == changes.MCP and not changes.is_too_old(p, app.now())
     ]:
         yield f"Agents made {counted(len(recent), 'change')} to memory: `lessond memory changes`."

@@ -131,7 +131,7 @@ def recent_changes(app: App, user: str | None) -> list[Json]:
         {"id": p.id, "at": stamp(p.decided_at or p.created_at), "by": p.decided_by}
         | {"title": p.title}
         for p in reversed(made)
-        if changes.edits_of(p) and not changes.is_too_old(app, p)
+        if changes.edits_of(p) and not changes.is_too_old(p, app.now())
     ]
 
 

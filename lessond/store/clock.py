@@ -1,0 +1,41 @@
+"""The time by which things are erased for their age.
+
+A clock that is set far ahead looks the same as a machine that was off for months, except that it
+comes back. So a long gap between two daily rounds counts only after a week of further rounds.
+"""
+
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from lessond.store import facts
+from lessond.store.database import Tx, moment, scalar, stamp
+
+_READINGS = "clock_readings"
+_BETWEEN_READINGS = timedelta(hours=12)
+_BELIEVED_AT_ONCE = timedelta(days=2)
+_PROBATION = timedelta(days=7)
+
+
+def believed(tx: Tx, now: datetime) -> datetime:
+    """Note the clock's reading, and return it less the long gaps that are still in doubt."""
+    noted = [datetime.fromisoformat(at) for at in facts.get(tx, _READINGS) or ()]
+    readings = [at for at in noted or _last_sign_of_life(tx) if at <= now]
+    if not readings or now - readings[-1] >= _BETWEEN_READINGS:
+        readings.append(now)
+    while _believed_span(readings[1:]) >= _PROBATION:
+        del readings[0]
+    facts.put(tx, _READINGS, list(map(stamp, readings)))
+    return readings[0] + _believed_span([*readings, now])
+
+
+def _believed_span(readings: list[datetime]) -> timedelta:
+    gaps = (min(later - earlier, _BELIEVED_AT_ONCE) for earlier, later in pairwise(readings))
+    return sum(gaps, timedelta())
+
+
+def _last_sign_of_life(tx: Tx) -> list[datetime]:
+    """The clock may be wrong at the very first reading too."""
+    if pruned := moment(facts.get(tx, "last_run:prune")):
+        return [pruned]
+    written = scalar(tx, "SELECT max(modified) FROM logs")
+    return [datetime.fromtimestamp(written, UTC)] if written else []
