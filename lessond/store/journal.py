@@ -2,6 +2,9 @@
 
 `plan` records both contents inside the caller's transaction. `carry_out` checks that the file is
 still the first, replaces it with the second, and only then drops the record.
+
+A rename would part a file from its hard links, so such a file is overwritten in place. A kill can
+leave that half done, and the record then lets the next `carry_out` know it and finish it.
 """
 
 import errno
@@ -10,7 +13,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 from pathlib import Path
 
 from lessond.learning.redaction import find_secrets
@@ -115,7 +118,8 @@ def carry_out(store: Store) -> dict[Path, str]:
 def _apply(write: Write) -> bool:
     real = Path(os.path.realpath(write.path))
     current = contents(real)
-    if current != write.before:
+    is_linked = current is not None and real.stat().st_nlink > 1
+    if current != write.before and not (is_linked and _is_begun(write, current)):
         return current == write.after
     if write.after is None:
         real.unlink(missing_ok=True)
@@ -123,6 +127,14 @@ def _apply(write: Write) -> bool:
     if current is not None and not real.stat().st_mode & 0o222:
         # A rename would get past the mode with which the user protected the file.
         raise PermissionError(errno.EACCES, "the file is read-only")
+    if is_linked:
+        try:
+            _overwrite(real, write.after)
+        except OSError:
+            # The old contents need no new room, so they fit even on a full disk.
+            _overwrite(real, write.before or b"")
+            raise
+        return True
     real.parent.mkdir(parents=True, exist_ok=True)
     # A fixed name, so that the next attempt clears up after a killed one.
     draft = real.with_name(f".{real.name}.lessond-tmp")
@@ -142,6 +154,21 @@ def _apply(write: Write) -> bool:
     finally:
         draft.unlink(missing_ok=True)
     return True
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def _is_begun(write: Write, current: bytes | None) -> bool:
+    """Whether each byte is the old or the new one of its place, as `_overwrite` leaves them."""
+    if write.before is None or write.after is None or current is None:
+        return False
+    places = zip_longest(current, write.before, write.after)
+    return all(byte in (old, new) for byte, old, new in places)
 
 
 def _remove_empty_folders(tx: Tx, file: Path) -> None:

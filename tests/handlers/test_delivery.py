@@ -139,6 +139,19 @@ def test_a_symlinked_file_is_written_through_and_shared_agents_get_one_block(hom
     assert link.read_text().count("tabs") == 1
 
 
+def test_a_hard_linked_file_stays_one_file_through_approval_and_undo(home, agents_md):
+    agents_md.write_text("Be kind.\n")
+    twin = home.path / ".gemini/GEMINI.md"
+    twin.parent.mkdir()
+    twin.hardlink_to(agents_md)
+    home.approve(proposal := home.orders(TABS), Scope.GLOBAL)
+    assert twin.samefile(agents_md)
+    assert twin.read_text().count("tabs") == 1
+    home.undo(proposal)
+    assert twin.samefile(agents_md)
+    assert twin.read_text() == "Be kind.\n"
+
+
 def test_a_card_says_where_a_link_leads(home, agents_md):
     (elsewhere := home.path / ".profile").write_text("export A=1\n")
     (home.project / "AGENTS.md").symlink_to(elsewhere)
