@@ -12,16 +12,22 @@ Record = dict[str, Any]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class Misread(Record):
+    """An object from bytes that are not UTF-8. Anywhere else, a U+FFFD is what was written."""
+
+
 def parse(data: bytes | str) -> Any:
     """The JSON value, free of lone surrogates, or None if there is none."""
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
         text = data if isinstance(data, str) else data.decode(errors="replace")
+    kind = dict if isinstance(data, str) or text.encode() == data else Misread
     # orjson refuses a whole line for one lone surrogate, stray byte or byte order mark.
     try:
         value = json.loads(text.lstrip("\ufeff\0"))
-        return json.loads(without_surrogates(json.dumps(value, ensure_ascii=False)))
+        storable = without_surrogates(json.dumps(value, ensure_ascii=False))
+        return json.loads(storable, object_hook=kind)
     except (ValueError, RecursionError):
         return None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lessond.agents.agent import Agent
-from lessond.agents.fields import Record, digest, string, text_of
+from lessond.agents.fields import Misread, Record, digest, string, text_of
 from lessond.agents.reader import Reader
 from lessond.agents.times import moment
 
@@ -27,7 +27,7 @@ class PlainReader(Reader):
         if role == "user" and not isinstance(content, str | list):
             raise TypeError("a user line needs content")
         text = text_of(content)
-        self._check(text, record.get("timestamp"))
+        self._check(record, text)
         self.history = digest(self.history, role, text)
         self.unnamed = self.unnamed or f"{self.source.stem}-{self.history[:8]}"
         named = record.get("conversation")
@@ -41,9 +41,9 @@ class PlainReader(Reader):
         else:
             self._user(named, record.get("id"), text)
 
-    def _check(self, text: str, timestamp: object) -> None:
-        batch, path = self.source.batch, self.source.path
-        if garbled := text.count("\ufffd"):
+    def _check(self, record: Record, text: str) -> None:
+        batch, path, timestamp = self.source.batch, self.source.path, record.get("timestamp")
+        if isinstance(record, Misread) and (garbled := text.count("\ufffd")):
             batch.doubt = f"{path} has text that is not UTF-8. Save it as UTF-8."
             if garbled > max(2, len(text) // 10):
                 raise ValueError("too little of it can be read")

@@ -54,6 +54,15 @@ def test_a_line_in_another_encoding_is_skipped_with_its_cause(log):
     assert "Save it as UTF-8" in read.batches[0].doubt
 
 
+@pytest.mark.parametrize("spelling", ["\ufffd", "\\ufffd", "\\ud83d"])
+@pytest.mark.parametrize("frame", ["{}\n", "\ufeff{}\n", "[{}]"])
+def test_a_replacement_character_in_a_valid_log_is_text_like_any_other(log, frame, spelling):
+    log.write_bytes(frame.format(f'{{"role": "user", "content": "No {spelling * 4}"}}').encode())
+    read = followed(log)
+    assert (read.texts, read.skipped) == (["No " + "\ufffd" * 4], 0)
+    assert read.batches[0].doubt is None
+
+
 @pytest.mark.parametrize("fields", [{}, {"timestamp": TIME}, {"conversation": 7}])
 def test_the_same_words_typed_twice_count_twice(reading, fields):
     assert reading(plain("tabs", **fields), plain("tabs", **fields)).texts == ["tabs", "tabs"]
