@@ -18,6 +18,7 @@ from lessond.learning.memory.keys import NAME_RULE, is_name
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelError
 from lessond.llm.settings import Role
 from lessond.skills.block import rules_in
+from lessond.store import sqlite_library
 from lessond.store.database import StoreError, scalar
 
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
@@ -45,6 +46,9 @@ def examine() -> Iterator[Finding]:
     yield from _misnamed_notes(app)
     yield _inotify(app)
     yield _bot(app)
+    if lack := sqlite_library.shortcoming():
+        yield Finding("database", "fail", lack, sqlite_library.FIX)
+        return
     try:
         yield _database(app)
         yield _model(app)

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from sqlite_utils import Database
 
 from lessond.errors import LessondError
+from lessond.store import sqlite_library
 from lessond.store.locks import held
 from lessond.store.schema import SCHEMA_VERSION, migrations
 
@@ -31,6 +32,8 @@ class Store:
     """Hands out transactions, on one connection per thread."""
 
     def __init__(self, path: Path) -> None:
+        if lack := sqlite_library.shortcoming():
+            raise StoreError(f"{lack} Nothing was changed. {sqlite_library.FIX}")
         self.path = path
         self._local = threading.local()
         try:
@@ -131,6 +134,13 @@ def rows(tx: Tx, sql: str, *params: object) -> list[Row]:
     cursor = tx.conn.execute(sql, params)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor]
+
+
+def take_rows(tx: Tx, table_where: str, *params: object) -> list[Row]:
+    """Delete rows and return them, which SQLite cannot do in one statement before 3.35."""
+    found = rows(tx, f"SELECT * FROM {table_where}", *params)
+    tx.conn.execute(f"DELETE FROM {table_where}", params)
+    return found
 
 
 def scalar(tx: Tx, sql: str, *params: object) -> Any:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from lessond.learning.stages import Stage
 from lessond.store.conversations import Day
-from lessond.store.database import Row, Tx, local_day, rows, scalar, stamp
+from lessond.store.database import Row, Tx, local_day, rows, scalar, stamp, take_rows
 
 Place = Literal["project", "conversation"]
 
@@ -34,7 +34,7 @@ def erase_place(tx: Tx, place: Place, name: str, now: datetime) -> list[Row]:
         f" WHERE {place} = ?)",
         [name],
     )
-    return rows(tx, f"DELETE FROM turns WHERE {place} = ? RETURNING *", name)
+    return take_rows(tx, f"turns WHERE {place} = ?", name)
 
 
 def turns_in(tx: Tx, place: Place, name: str) -> int:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from lessond.store import skills
-from lessond.store.database import Row, Tx, rows, stamp
+from lessond.store.database import Row, Tx, rows, stamp, take_rows
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def forget_corrections(
         ("? IN (message, request_message)", messages),
         ("conversation = ?", conversations),
     ):
-        sql = f"DELETE FROM skill_corrections WHERE agent = ? AND {condition} RETURNING *"
-        removed += [row for source in sources for row in rows(tx, sql, *source)]
+        which = f"skill_corrections WHERE agent = ? AND {condition}"
+        removed += [row for source in sources for row in take_rows(tx, which, *source)]
     return removed
 
 

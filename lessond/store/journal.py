@@ -18,7 +18,7 @@ from pathlib import Path
 
 from lessond.learning.redaction import find_secrets
 from lessond.store import proposals
-from lessond.store.database import Store, Tx, rows, scalar, update_row
+from lessond.store.database import Store, Tx, rows, scalar, take_rows, update_row
 from lessond.store.locks import held
 
 MAX_FILE_BYTES = 8 << 20
@@ -65,8 +65,8 @@ def plan(tx: Tx, write: Write, proposal_id: int | None = None) -> None:
 
 def cancel(tx: Tx, proposal_id: int) -> set[Path]:
     """Drop a proposal's writes that keep failing, and return their files."""
-    sql = "DELETE FROM writes WHERE proposal_id = ? AND problem IS NOT NULL RETURNING path"
-    return {Path(row["path"]) for row in rows(tx, sql, proposal_id)}
+    which = "writes WHERE proposal_id = ? AND problem IS NOT NULL"
+    return {Path(row["path"]) for row in take_rows(tx, which, proposal_id)}
 
 
 def is_ours(tx: Tx, path: Path) -> bool:

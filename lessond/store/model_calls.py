@@ -18,8 +18,9 @@ class StoredLedger:
             left = max(0, limit - spent(tx, budget, now))
             if tokens > left:
                 raise BudgetSpentError(budget, tokens, left)
-            insert = "INSERT INTO spend (at, role, budget, tokens) VALUES (?, ?, ?, ?) RETURNING id"
-            return int(scalar(tx, insert, stamp(now), role, budget, tokens))
+            insert = "INSERT INTO spend (at, role, budget, tokens) VALUES (?, ?, ?, ?)"
+            tx.execute(insert, [stamp(now), role, budget, tokens])
+            return int(scalar(tx, "SELECT last_insert_rowid()"))
 
     def settle(self, entry: int, tokens: int) -> None:
         with self._store.write() as tx:

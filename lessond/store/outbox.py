@@ -33,8 +33,8 @@ def say(tx: Tx, text: str, attachment: str | None = None, *, unasked: bool = Fal
 def send_card(tx: Tx, proposal_id: int, *, unasked: bool = True) -> None:
     """Queue a card as a new message, whether or not the proposal has one."""
     tx.execute(
-        "INSERT INTO cards (proposal_id, unasked) VALUES (?, ?) ON CONFLICT DO UPDATE"
-        " SET message_id = NULL, unasked = unasked AND sent_at IS NOT NULL",
+        "INSERT INTO cards (proposal_id, unasked) VALUES (?, ?) ON CONFLICT (proposal_id)"
+        " DO UPDATE SET message_id = NULL, unasked = unasked AND sent_at IS NOT NULL",
         [proposal_id, unasked],
     )
     refresh_card(tx, proposal_id)

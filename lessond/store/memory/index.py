@@ -8,12 +8,13 @@ from typing import NamedTuple
 from lessond.learning.memory.notes import Layer, Sub
 from lessond.learning.memory.search_terms import indexed_terms, query_terms
 from lessond.learning.redaction import redact
-from lessond.store.database import Row, Store, Tx, rows, scalar, stamp
+from lessond.store.database import Row, Store, Tx, rows, scalar, stamp, take_rows
 from lessond.store.memory.shelf import Shelf
 from lessond.textfile import signature, signature_of
 
 File = tuple[Layer, Sub, str]
 
+_ONE_FILE = "memories WHERE (user, layer, sub, key) = (?, ?, ?, ?)"
 _MOST_TERMS = 64
 _FILES_TO_A_COMMIT = 500  # a large folder must not keep the daemon from writing
 # Only a look at every file shows an edit in place. Beyond so many files, a look serves a while.
@@ -93,13 +94,13 @@ class Index:
         layer, sub, key = file
         note = self._shelf.readable(layer, sub, key)
         content = redact(note.text) if note else ""
-        row_id = scalar(
-            tx,
+        tx.conn.execute(
             "INSERT INTO memories (user, layer, sub, key, signature, first_seen, content)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET signature = excluded.signature, content = excluded.content RETURNING id",
-            *(self._shelf.user, layer, sub, key, state, stamp(now), content),
+            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (user, layer, sub, key) DO UPDATE"
+            " SET signature = excluded.signature, content = excluded.content",
+            (self._shelf.user, layer, sub, key, state, stamp(now), content),
         )
+        row_id = scalar(tx, f"SELECT id FROM {_ONE_FILE}", self._shelf.user, *file)
         tx.conn.execute(
             "REPLACE INTO memory_terms (rowid, key, content) VALUES (?, ?, ?)",
             (row_id, " ".join(indexed_terms(key)), " ".join(indexed_terms(content))),
@@ -119,6 +120,5 @@ def clear(tx: Tx) -> None:
 
 
 def _remove(tx: Tx, user: str, layer: str, sub: str, key: str) -> None:
-    sql = "DELETE FROM memories WHERE (user, layer, sub, key) = (?, ?, ?, ?) RETURNING id"
-    row_id = scalar(tx, sql, user, layer, sub, key)
-    tx.conn.execute("DELETE FROM memory_terms WHERE rowid = ?", (row_id,))
+    for row in take_rows(tx, _ONE_FILE, user, layer, sub, key):
+        tx.conn.execute("DELETE FROM memory_terms WHERE rowid = ?", (row["id"],))
