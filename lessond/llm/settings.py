@@ -22,7 +22,7 @@ class Budget(StrEnum):
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Thinking = Literal["default", "off", "adaptive"] | Effort | Annotated[int, Field(ge=1024)]
 
-_DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 # The text that each command adds to ours, as `estimate_tokens` counts it, rounded up.
 _OVERHEAD_TOKENS = {"claude-cli": 450, "codex-cli": 50}
 
@@ -52,6 +52,11 @@ class RoleSettings(_Section):
         return self
 
 
+class DetectSettings(RoleSettings):
+    max_tokens: int = Field(8000, gt=0, description="Output allowance, thinking included.")
+    timeout: float = Field(300, gt=0, le=86_400, description="Seconds to wait for one reply.")
+
+
 class ReflectSettings(RoleSettings):
     max_tokens: int = Field(8000, ge=4000, description="Output allowance, thinking included.")
     timeout: float = Field(300, gt=0, le=86_400, description="Seconds to wait for one reply.")
@@ -70,7 +75,7 @@ class LlmSettings(_Section):
     weekly_evolution_tokens: int = Field(
         2_000_000, ge=0, description="Tokens a week for evolving skills."
     )
-    detect: RoleSettings = Field(default_factory=RoleSettings)
+    detect: DetectSettings = Field(default_factory=DetectSettings)
     actor: RoleSettings = Field(default_factory=RoleSettings)
     judge: RoleSettings = Field(default_factory=RoleSettings)
     reflect: ReflectSettings = Field(default_factory=ReflectSettings)
@@ -96,7 +101,7 @@ class LlmSettings(_Section):
 
     @model_validator(mode="after")
     def _default_to_the_providers_address(self) -> Self:
-        self.base_url = self.base_url or _DEFAULT_URLS.get(self.provider, "")
+        self.base_url = self.base_url or DEFAULT_URLS.get(self.provider, "")
         return self
 
     @property

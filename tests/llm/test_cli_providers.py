@@ -140,7 +140,7 @@ def test_a_reply_that_claude_cut_off_is_no_answer(stand_in):
 def test_the_budget_must_hold_what_a_command_adds(stand_in, name):
     stand_in.prints(name)
     with pytest.raises(BudgetSpentError):
-        ask(stand_in.model(daily_tokens=4010))
+        ask(stand_in.model(daily_tokens=8010))
 
 
 @both

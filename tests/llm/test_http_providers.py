@@ -20,7 +20,7 @@ def test_an_openai_request_is_portable(connect, fake):
     assert request.headers["authorization"] == f"Bearer {KEY}"
     assert request.body == {
         "model": "small",
-        "max_tokens": 4000,
+        "max_tokens": 8000,
         "messages": [
             {"role": "system", "content": "Be brief."},
             {"role": "user", "content": "Hello"},
@@ -37,7 +37,7 @@ def test_an_anthropic_request_is_portable(connect, fake, suffix):
     assert request.headers["anthropic-version"] == "2023-06-01"
     assert request.body == {
         "model": "small",
-        "max_tokens": 4000,
+        "max_tokens": 8000,
         "system": "Be brief.",
         "messages": [{"role": "user", "content": "Hello"}],
     }

@@ -7,7 +7,7 @@ from lessond.llm.settings import LlmSettings, Role
 def test_a_role_falls_back_on_the_sections_model_and_its_own_defaults():
     settings = LlmSettings(model="small", reflect={"model": "large"})
     detect, reflect = settings.for_role(Role.DETECT), settings.for_role(Role.REFLECT)
-    assert (detect.model, detect.timeout) == ("small", 90)
+    assert (detect.model, detect.timeout, detect.max_tokens) == ("small", 300, 8000)
     assert (reflect.model, reflect.timeout, reflect.max_tokens) == ("large", 300, 8000)
 
 
@@ -34,7 +34,7 @@ def test_the_address_defaults_to_the_providers_own():
         {"base_url": "http://local host/v1"},
         {"detect": {"temperature": 0}},
         {"detect": {"thinking": "hard"}},
-        {"detect": {"thinking": 4000}},
+        {"detect": {"thinking": 8000}},
         {"reflect": {"max_tokens": 1000}},
     ],
     ids=str,
