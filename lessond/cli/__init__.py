@@ -5,6 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
+from lessond.cli.agent_shell import refuse_an_agents_decision
 from lessond.cli.memory_context import ran_directly
 from lessond.errors import LessondError
 
@@ -14,6 +15,7 @@ def main() -> None:
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]
     try:
+        refuse_an_agents_decision(arguments, os.environ)
         if not ran_directly(arguments):
             from lessond.cli.root import cli
 
