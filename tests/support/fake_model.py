@@ -3,7 +3,7 @@
 with FakeModel(lambda request: {"answer": request.prompt}) as fake:
     settings = LlmSettings(base_url=fake.url)
 
-A script returns text, anything that JSON can hold, a `Reply` or a `Failure`.
+A script returns text, anything that JSON can hold, a `Reply`, a `Failure` or a `Body`.
 """
 
 import json
@@ -49,6 +49,13 @@ class Failure:
     status: int = 500
     message: str = "scripted failure"
     headers: dict = field(default_factory=lambda: {"retry-after": "0"})
+
+
+@dataclass(frozen=True)
+class Body:
+    """A whole response, for a server that departs from its protocol."""
+
+    document: dict
 
 
 def each_item(answer):
@@ -125,7 +132,7 @@ class FakeModel:
             answer = self._queued.popleft()
         except IndexError:
             answer = self.script(request)
-        if isinstance(answer, Reply | Failure):
+        if isinstance(answer, Reply | Failure | Body):
             return answer
         return Reply(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
 
@@ -146,6 +153,8 @@ class _Handler(BaseHTTPRequestHandler):
             answer = Failure(404, "no such path")
         if isinstance(answer, Failure):
             self._send(answer.status, {"error": {"message": answer.message}}, answer.headers)
+        elif isinstance(answer, Body):
+            self._send(200, answer.document, {})
         else:
             self._send(200, _ENVELOPES[request.protocol](answer), {})
 
