@@ -31,9 +31,10 @@ def read_database(header: bytes, source: Source, saved: Record, max_bytes: int) 
                 batch.more = True
                 marks = old_marks | marks
                 break
-            old = old_marks.get(session.id)
+            key = _key(session)
+            old = old_marks.get(key)
             if mark := _read_session(agent, session, source, old, readers, max_bytes):
-                marks[session.id] = mark
+                marks[key] = mark
     return {"marks": marks, "readers": dict(list(readers.items())[-_WARM_SESSIONS:])}
 
 
@@ -46,7 +47,7 @@ def _read_session(
         if (last := next(rows, None)) and _mark(session, last) == old:
             if next(rows, None) is None:
                 return old
-            state = readers.get(session.id)
+            state = readers.get(_key(session))
         else:
             batch.restarted = True
 
@@ -63,9 +64,14 @@ def _read_session(
         last = row
     if last is None:
         return None
-    readers.pop(session.id, None)  # so that the latest come last
-    readers[session.id] = reader.state()
+    readers.pop(_key(session), None)  # so that the latest come last
+    readers[_key(session)] = reader.state()
     return _mark(session, last)
+
+
+def _key(session: Session) -> str:
+    """The cursor outlives a conversation that is forgotten, so it does not hold the id itself."""
+    return digest(session.id)
 
 
 def _mark(session: Session, row: Row) -> Record:

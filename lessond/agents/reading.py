@@ -14,8 +14,9 @@ from lessond.agents.lines import DECODING_ERRORS
 from lessond.agents.reader import Source
 from lessond.agents.records import Batch, FoundLog, UnreadableLogError
 from lessond.agents.registry import AGENTS
+from lessond.agents.times import moment
 
-__all__ = ["UnreadableLogError", "read", "turns_in", "without_replies"]
+__all__ = ["UnreadableLogError", "read", "turns_in", "without_readers", "without_replies"]
 
 BATCH_BYTES = 4 << 20
 # Raise this when a reader's fields change: logs are then read again from the top.
@@ -69,6 +70,25 @@ def without_replies(cursor: str) -> str:
         return {key: value for key, value in fields.items() if key not in ("previous", "parked")}
 
     return cursor and json.dumps(json.loads(cursor, object_hook=blanked))
+
+
+def without_readers(cursor: str, is_gone: Callable[[str, str, datetime | None], bool]) -> str:
+    """The cursor less its place in some conversations, which are then read from their start.
+
+    `is_gone` is given a conversation, its working folder and the time of its last record.
+    """
+
+    def goes(state: Record) -> bool:
+        # A fork's state also names the conversation that it was forked from.
+        names = filter(None, (state.get("conversation"), state.get("origin")))
+        at = moment(state.get("time"))
+        return any(is_gone(name, state.get("cwd", ""), at) for name in [*names] or [""])
+
+    saved = mapping(parse(cursor)) if cursor else {}
+    if "readers" in saved:
+        kept = {name: state for name, state in saved["readers"].items() if not goes(state)}
+        return json.dumps(saved | {"readers": kept})
+    return "" if "reader" in saved and goes(saved["reader"]) else cursor
 
 
 def _read_into(

@@ -2,14 +2,17 @@
 
 import os
 import sys
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from lessond.cli.common import AsJson, emit, load_app, number
 from lessond.errors import InputError
+
+if TYPE_CHECKING:
+    from lessond.handlers.forgetting import Forgotten
 
 commands = typer.Typer()
 
@@ -35,17 +38,19 @@ def backup(
 def restore(file: Path, as_json: AsJson = False) -> None:
     """Bring back a backup. The data that it replaces is moved aside, not deleted."""
     from lessond.cli.screen import say
-    from lessond.config.folders import Folders
     from lessond.handlers import backup
     from lessond.handlers.app import wall_clock
     from lessond.learning.display import counted
 
-    done = backup.restore(Folders.of(os.environ), file, wall_clock())
+    done = backup.restore(os.environ, file, wall_clock)
     aside, missing = done.previous and str(done.previous), done.rules_to_write
     told = f"Restored. What was there is now in {aside}." if aside else "Restored."
     if missing:
         told += f"\nYour files lack {counted(missing, 'approved rule')}, which the next run writes."
-    emit({"previous": aside, "rules_to_write": missing}, as_json, lambda _: say(told))
+    if later := done.later_rules:
+        told += f"\nYour files have {counted(later, 'rule')} from after the backup. They stay."
+    found = {"previous": aside, "rules_to_write": missing, "later_rules": later}
+    emit(found, as_json, lambda _: say(told))
 
 
 @commands.command()
@@ -60,40 +65,42 @@ def forget(
 ) -> None:
     """Delete all that came from a project, a conversation or a pattern, rules included."""
     from lessond.cli.screen import say
-    from lessond.handlers import backup, forgetting, reports
+    from lessond.handlers import forgetting
     from lessond.handlers.projects import Projects
 
-    if [project, conversation, pattern].count(None) != 2:
+    if [project, conversation, pattern].count(None) != 2 or "" in (project, conversation):
         raise InputError("Give one of --project, --conversation and --pattern.")
     app = load_app()
     if pattern is not None:
-        rule = reports.describe_pattern(app, pattern)["rule"]
-        _confirm(f"pattern {pattern}, with the messages behind it", [rule], yes)
-        gone = forgetting.forget_pattern(app, pattern)
+        erase, what = partial(forgetting.forget_pattern, app, pattern), f"pattern {pattern}"
     else:
         place: Literal["project", "conversation"] = "project" if project else "conversation"
         name = conversation or ""
         if project:
-            folder = str(Path(project).absolute()) if os.path.exists(project) else project
+            folder = os.path.realpath(project) if os.path.exists(project) else project
             name = Projects(app).root_of(folder) or folder
-        turns, emptied = forgetting.at_stake(app, place, name)
-        if turns or emptied:
-            rules = [found.rule for found in emptied if found.stage == "confirmed"]
-            _confirm(f"{turns:,} of your messages from {place} {name}", rules, yes)
-        gone = forgetting.forget_place(app, place, name)
+        erase, what = partial(forgetting.forget_place, app, place, name), f"{place} {name}"
+    if not yes:
+        _confirm(what, erase(dry_run=True))
+    gone = erase()
     told = f"Forgotten. Messages: {gone.turns:,}. Patterns: {gone.patterns:,}."
-    copies = list(map(str, backup.set_aside(app.folders)))
-    told += "".join(f"\nA restore left older data in {path}. Delete it too." for path in copies)
-    emit(asdict(gone) | {"older_copies": copies}, as_json, lambda _: say(told))
+    copies = list(map(str, gone.older_copies))
+    told += "".join(f"\nDeleted {path}, where a restore had left a copy." for path in copies)
+    found = {"turns": gone.turns, "patterns": gone.patterns, "older_copies": copies}
+    emit(found, as_json, lambda _: say(told))
 
 
-def _confirm(what: str, rules: list[str], yes: bool) -> None:
+def _confirm(what: str, going: "Forgotten") -> None:
     from lessond.learning.display import visible
 
-    lines = [f"This deletes {what}, and the lessons, memories and test cases that came from them."]
-    lines += [f"  It takes out: {rule}" for rule in rules]
-    warning = visible("\n".join([*lines, "It cannot be undone."]))
-    if not yes and not sys.stdin.isatty():
+    lines = [
+        f"This deletes {going.turns:,} of your messages from {what}, and the lessons, memories, "
+        "test cases and proposals that came from them.",
+        *(f"  It takes out: {rule}" for rule in going.rules),
+        *(f"  It deletes all of {path}, which holds a copy." for path in going.older_copies),
+        "It cannot be undone.",
+    ]
+    warning = visible("\n".join(lines))
+    if not sys.stdin.isatty():
         raise InputError(f"{warning} Nothing was deleted; add --yes to go on.")
-    if not yes:
-        typer.confirm(f"{warning} Go on?", abort=True, err=True)
+    typer.confirm(f"{warning} Go on?", abort=True, err=True)

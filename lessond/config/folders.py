@@ -31,6 +31,11 @@ class Folders:
     def daemon_lock(self) -> Path:
         return self.data / "daemon.lock"
 
+    @property
+    def write_lock(self) -> Path:
+        """The one that `journal.writing` takes, for when there is no database to open."""
+        return self.data / "write.lock"
+
 
 def home_of(env: Mapping[str, str]) -> Path:
     return Path(env.get("HOME") or Path.home())

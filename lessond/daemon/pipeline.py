@@ -8,7 +8,7 @@ from lessond.daemon import digest, duties, evolution, memory
 from lessond.daemon.learner import Learner
 from lessond.daemon.log_reader import LogReader
 from lessond.daemon.skill_watch import SkillWatch, rescore_skills
-from lessond.handlers import cards, coordinator
+from lessond.handlers import cards, coordinator, later_rules
 from lessond.handlers.app import App
 from lessond.handlers.imports import import_watched
 from lessond.handlers.problems import forget_problems
@@ -67,6 +67,7 @@ class Pipeline:
         self.logs.catch_up(with_helpers=not self._hosted)
         # After the logs, which name the projects, and before learning, which looks skills up.
         self.skills.sync(announce=True)
+        later_rules.look_again(self.app)
         import_watched(self.app)
 
     def telegram(self, on_update: Callable[[], None]) -> "Link | None":

@@ -13,6 +13,7 @@ from lessond.config.loading import load_settings, version_of
 from lessond.config.settings import Settings
 from lessond.config.variables import stored_variables
 from lessond.handlers.policy_file import PolicyFile
+from lessond.handlers.restoring import finish_restore
 from lessond.learning.neighbours.policy import Policy
 from lessond.learning.stages import StageRules
 from lessond.store.database import Store
@@ -46,6 +47,7 @@ class App:
         """Read the settings. Nothing is created until the store is first used."""
         env = os.environ if env is None else env
         folders = Folders.of(env)
+        finish_restore(folders)
         env = {**stored_variables(folders, env), **env, "HOME": str(home_of(env))}
         file = config if isinstance(config, Path) else folders.config_file
         values = None if isinstance(config, Path) else config

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from lessond.handlers import decisions
+from lessond.handlers import decisions, leftovers
 from lessond.handlers.app import App
 from lessond.handlers.assessment import Assessment, Assessor
 from lessond.handlers.cards import notify
@@ -33,6 +33,7 @@ def settle(app: App) -> None:
 
 def upkeep(app: App) -> None:
     """Follow up on the passing of time, and on changes that nothing announces."""
+    leftovers.clear(app)
     with app.store.write() as tx:
         restage_all(app, tx, "time passed")
     deliver(app, recheck=True)

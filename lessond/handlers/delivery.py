@@ -6,7 +6,6 @@ in the same way.
 """
 
 import os
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from lessond.handlers.app import App
 from lessond.learning.display import as_rule, estimate_tokens
 from lessond.log import log
 from lessond.skills import block
-from lessond.store import deliveries, git, journal, outbox, patterns, proposals
+from lessond.store import contents, deliveries, git, journal, outbox, patterns, proposals
 from lessond.store.database import Tx
 from lessond.store.deliveries import Delivery, Destination, State
 from lessond.store.journal import Write
@@ -34,19 +33,7 @@ def deliver(app: App, *, recheck: bool = False) -> None:
         due = [d for d in every if d.state in (State.ADDING, State.REMOVING) and not d.problem]
         for path in dict.fromkeys(d.destination.path for d in (every if recheck else due)):
             _update_file(app, path, [d for d in every if d.destination.path == path])
-
-
-def want_missing_rules_again(tx: Tx) -> int:
-    """For a restored database: a line that is not in its file was lost, rather than deleted."""
-    written = [d for d in deliveries.every(tx) if d.state is State.WRITTEN]
-    missing = []
-    for path in dict.fromkeys(d.destination.path for d in written):
-        with suppress(OSError, UnicodeError, block.BrokenBlockError):
-            present = block.rules_in(text_of(path))
-            missing += [d for d in written if d.destination.path == path and d.tag not in present]
-    for delivery in missing:
-        deliveries.save(tx, replace(delivery, state=State.ADDING, problem=None))
-    return len({delivery.pattern_id for delivery in missing})
+        contents.sweep(app.store)
 
 
 def obstacle(destination: Destination, rule: str = "") -> str | None:
@@ -77,10 +64,10 @@ def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
         with app.store.read() as tx:
             ours = journal.is_ours(tx, path)
         failure = None
-        if new != old or (ours and not _is_only_rules(new)):
+        if new != old or (ours and not is_only_rules(new)):
             after = None if ours and not new else encoding.encode(new)
             with app.store.write() as tx:
-                _plan(tx, Write(path, before, after), keep_from_git=_is_only_rules(new))
+                _plan(tx, Write(path, before, after), keep_from_git=is_only_rules(new))
             failure = journal.carry_out(app.store).get(path)
         present = block.rules_in(text_of(path))
     except (OSError, UnicodeError, block.BrokenBlockError) as error:
@@ -120,7 +107,7 @@ def _too_long(app: App, text: str, destination: Destination) -> str | None:
     return None
 
 
-def _is_only_rules(text: str) -> bool:
+def is_only_rules(text: str) -> bool:
     return bool(text) and not block.without_block(text).strip()
 
 

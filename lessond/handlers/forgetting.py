@@ -1,87 +1,152 @@
-"""Removing every copy of a project, a conversation or a pattern from what lessond keeps."""
+"""Removing every copy of a project, a conversation or a pattern from what lessond keeps.
 
-from collections.abc import Collection
-from dataclasses import dataclass
+One transaction deletes the rows and notes the files, which `leftovers` deletes after the commit.
+"""
 
-from lessond.agents.reading import without_replies
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from lessond.agents.reading import without_readers, without_replies
 from lessond.errors import InputError
+from lessond.handlers import leftovers
 from lessond.handlers.app import App
-from lessond.handlers.delivery import deliver
-from lessond.handlers.evolution.subjects import forget_sources as forget_cases
+from lessond.handlers.delivery import obstacle
+from lessond.handlers.destinations import project_in_question
+from lessond.handlers.evolution.forgetting import forget as forget_evolution
 from lessond.handlers.grouping import terms_of
-from lessond.handlers.memory.forgetting import forget_sources as forget_memories
+from lessond.handlers.memory.forgetting import forget as forget_memories
+from lessond.handlers.projects import Projects
+from lessond.handlers.restoring import set_aside
 from lessond.handlers.rules import update_opposites
+from lessond.handlers.slices import forgotten_until
 from lessond.handlers.staging import restage
 from lessond.learning.grouping import key_terms
+from lessond.learning.scopes import EVERYWHERE
 from lessond.learning.stages import Stage
 from lessond.store import deliveries, erasure, logs, model_calls, outbox, patterns, sightings
 from lessond.store.database import Tx
-from lessond.store.erasure import Place
-from lessond.store.patterns import Pattern
-
-Source = tuple[str, str]  # an agent, and its id for a message
+from lessond.store.erasure import Place, Traces
+from lessond.store.memory.writing import at_rest
 
 
 @dataclass(frozen=True)
 class Forgotten:
     turns: int
     patterns: int
+    rules: list[str]  # the approved ones that are taken out
+    older_copies: list[Path]  # the data, set aside by restores, that held it too
 
 
-def at_stake(app: App, place: Place, name: str) -> tuple[int, list[Pattern]]:
-    """How many turns `forget_place` would delete, and which patterns with them."""
-    with app.store.read() as tx:
-        here = set(erasure.sightings_in(tx, place, name))
-        touched = sorted({sightings.pattern_of(tx, sighting_id) for sighting_id in here})
-        emptied = [i for i in touched if here.issuperset(sightings.of_pattern(tx, i))]
-        return erasure.turns_in(tx, place, name), [patterns.get(tx, i) for i in emptied]
+def forget_place(app: App, place: Place, name: str, *, dry_run: bool = False) -> Forgotten:
+    """A lesson that has evidence from elsewhere too lives on, without the evidence from here.
+
+    A project is everything in its folder and below.
+    """
+    return _forget(app, lambda tx: _forget_place(app, tx, place, name), dry_run)
 
 
-def forget_place(app: App, place: Place, name: str) -> Forgotten:
-    """A lesson that has evidence from elsewhere too lives on, without the evidence from here."""
-    with app.store.write() as tx:
-        turns = erasure.erase_place(tx, place, name, app.now())
-        touched = set()
-        for sighting_id in erasure.sightings_in(tx, place, name):
-            touched.add(sightings.pattern_of(tx, sighting_id))
-            sightings.remove(tx, sighting_id)
-        if not turns and not touched:
-            raise InputError(
-                f"Nothing is stored from {place} {name}. `lessond turns` shows the names."
-            )
-        emptied = {i for i in touched if not sightings.tally(tx, i).count}
-        for pattern_id in sorted(touched):
-            (_erase if pattern_id in emptied else _describe_afresh)(app, tx, pattern_id)
-        _erase_copies(
-            app,
-            tx,
-            {(turn["agent"], turn["message"]) for turn in turns},
-            {(turn["agent"], turn["conversation"]) for turn in turns},
-        )
-    _finish(app)
-    return Forgotten(len(turns), len(emptied))
+def forget_pattern(app: App, pattern_id: int, *, dry_run: bool = False) -> Forgotten:
+    return _forget(app, lambda tx: _forget_pattern(app, tx, pattern_id), dry_run)
 
 
-def forget_pattern(app: App, pattern_id: int) -> Forgotten:
-    with app.store.write() as tx:
-        seen = sightings.of_pattern(tx, patterns.get(tx, pattern_id).id).values()
-        sources = {(sighting.said.agent, sighting.said.id) for sighting in seen}
-        erasure.erase_messages(tx, sources, sightings.days(tx, pattern_id))
-        _erase(app, tx, pattern_id)
-        _erase_copies(app, tx, sources)
-    _finish(app)
-    return Forgotten(len(sources), 1)
+def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgotten:
+    leftovers.clear(app)
+    with at_rest(app.store), app.store.write() as tx:
+        gone = erase(tx)
+        if dry_run:
+            tx.conn.rollback()
+    leftovers.clear(app)
+    return gone
 
 
-def _erase(app: App, tx: Tx, pattern_id: int) -> None:
+def _forget_place(app: App, tx: Tx, place: Place, name: str) -> Forgotten:
+    again, changes = erasure.tombstone(place, name) in erasure.tombstones(tx), tx.conn.total_changes
+    turns, seen = erasure.erase_place(tx, place, name)
+    traces = Traces(
+        messages={(row["agent"], row["message"]) for row in turns + seen},
+        conversations={(row["agent"], row["conversation"]) for row in turns + seen},
+        conversation=name if place == "conversation" else None,
+        folders=(name, app.short(name)) if place == "project" else (),
+    )
+    erasure.erase_mentions(tx, traces)
+    placed = {
+        pattern.id
+        for pattern in patterns.at_stages(tx, Stage)
+        if any(map(traces.is_inside, (pattern.reach.place, pattern.reach.within, pattern.here)))
+    }
+    touched = sorted(placed | {row["pattern_id"] for row in seen})
+    emptied = [i for i in touched if not sightings.tally(tx, i).count]
+    rules = [p.rule for p in patterns.at_stages(tx, [Stage.CONFIRMED]) if p.id in emptied]
+    marks = {mark for row in seen if row["pattern_id"] in emptied for mark in _marks(row["rule"])}
+    for pattern_id in touched:
+        if pattern_id in emptied:
+            marks |= _erase(app, tx, pattern_id)
+        else:
+            rules += _lift_out(app, tx, pattern_id, traces)
+            _describe_afresh(app, tx, pattern_id, traces)
+    notes = forget_memories(app, tx, traces)
+    copies = _older_copies(app, [name])
+    if not (again or turns or touched or notes or copies) and tx.conn.total_changes == changes:
+        raise InputError(f"Nothing is stored from {place} {name}. `lessond turns` shows the names.")
+    erasure.bury(tx, place, name, app.now())
+    _forget_logs(app, tx, name)
+    _erase_copies(app, tx, replace(traces, marks=marks), copies)
+    return Forgotten(len(turns), len(emptied), rules, copies)
+
+
+def _forget_pattern(app: App, tx: Tx, pattern_id: int) -> Forgotten:
     rule = patterns.get(tx, pattern_id).rule
-    deliveries.withdraw(tx, pattern_id)
+    seen = sightings.of_pattern(tx, pattern_id).values()
+    sources = {(sighting.said.agent, sighting.said.id) for sighting in seen}
+    erasure.erase_messages(tx, sources, sightings.days(tx, pattern_id), app.now())
+    marks = _erase(app, tx, pattern_id).union(*(_marks(s.lesson.rule) for s in seen))
+    traces = Traces(messages=sources, marks=marks)
+    forget_memories(app, tx, traces)
+    copies = _older_copies(app, [rule, *{sighting.said.conversation for sighting in seen}])
+    _erase_copies(app, tx, traces, copies)
+    return Forgotten(len(sources), 1, [rule], copies)
+
+
+def _erase(app: App, tx: Tx, pattern_id: int) -> set[str]:
+    """Returns the marks by which a copy of its line is known."""
+    rule = patterns.get(tx, pattern_id).rule
+    tags = [delivery.tag for delivery in deliveries.of_pattern(tx, pattern_id)]
+    _withdraw(tx, pattern_id)
     patterns.move(tx, pattern_id, Stage.UNSURE, "forgotten", app.now())
     update_opposites(app, tx, pattern_id)
     erasure.erase_pattern(tx, pattern_id, rule)
+    return _marks(rule, *tags)
 
 
-def _describe_afresh(app: App, tx: Tx, pattern_id: int) -> None:
+def _marks(rule: str, *tags: str) -> set[str]:
+    return {f"lessond:{tag}" for tag in (deliveries.tag_of(rule), *tags)}
+
+
+def _withdraw(tx: Tx, pattern_id: int) -> None:
+    deliveries.withdraw(tx, pattern_id)
+    for delivery in deliveries.of_pattern(tx, pattern_id):
+        # Waiting for a deleted folder to come back would keep its path for good.
+        if obstacle(delivery.destination):
+            deliveries.remove(tx, delivery)
+
+
+def _lift_out(app: App, tx: Tx, pattern_id: int, traces: Traces) -> list[str]:
+    """A rule for the forgotten project alone becomes a lesson again. Returns it, if it was one."""
+    pattern = patterns.get(tx, pattern_id)
+    if not any(map(traces.is_inside, (pattern.reach.place, pattern.reach.within))):
+        return []
+    patterns.update(tx, pattern_id, **asdict(EVERYWHERE), here=None)
+    _withdraw(tx, pattern_id)
+    if pattern.stage is not Stage.CONFIRMED:
+        return []
+    erasure.erase_proposals(tx, pattern_id)
+    patterns.move(tx, pattern_id, Stage.TENTATIVE, "its project was forgotten", app.now())
+    update_opposites(app, tx, pattern_id)
+    return [pattern.rule]
+
+
+def _describe_afresh(app: App, tx: Tx, pattern_id: int, traces: Traces) -> None:
     pattern, best = patterns.get(tx, pattern_id), sightings.heaviest(tx, pattern_id)
     left = sightings.of_pattern(tx, pattern_id).values()
     # What the user has approved stays in their words.
@@ -92,26 +157,35 @@ def _describe_afresh(app: App, tx: Tx, pattern_id: int) -> None:
     ):
         erasure.erase_proposals(tx, pattern_id)
         patterns.update(tx, pattern_id, rule=best.lesson.rule, subject=best.lesson.subject)
+    if not pattern.here or traces.is_inside(pattern.here):
+        patterns.update(tx, pattern_id, here=project_in_question(tx, pattern))
     erasure.erase_index(tx, pattern_id)
     own = key_terms(patterns.get(tx, pattern_id).rule)
     patterns.index(tx, pattern_id, own.union(*(terms_of(sighting.lesson) for sighting in left)))
     restage(app, tx, pattern_id, "some of its evidence was forgotten")
 
 
-def _erase_copies(
-    app: App, tx: Tx, sources: Collection[Source], conversations: Collection[Source] = ()
-) -> None:
-    forget_memories(app, tx, sources)
-    forget_cases(app, tx, sources, conversations)
+def _older_copies(app: App, words: list[str]) -> list[Path]:
+    return [
+        folder
+        for folder in set_aside(app.folders)
+        if any(erasure.holds(file, words) for file in folder.rglob("*"))
+    ]
+
+
+def _forget_logs(app: App, tx: Tx, name: str) -> None:
+    projects, tombstones = Projects(app), erasure.tombstones(tx)
+
+    def is_forgotten(conversation: str, cwd: str, at: object) -> bool:
+        return forgotten_until(tombstones, conversation, projects.root_of(cwd)) is not None
+
+    logs.rewrite_cursors(tx, lambda cursor: without_readers(cursor, is_forgotten))
+    logs.forget_problems(tx, name)
+
+
+def _erase_copies(app: App, tx: Tx, traces: Traces, older: list[Path]) -> None:
+    files, cases = forget_evolution(app, tx, traces)
     model_calls.forget_replies(tx)
+    outbox.drop_messages(tx)
     logs.rewrite_cursors(tx, without_replies)
-    for report in app.folders.data.glob("*.html"):
-        outbox.drop_attachment(tx, str(report))
-        report.unlink()
-
-
-def _finish(app: App) -> None:
-    deliver(app)
-    with app.store.write() as tx:
-        erasure.sweep(tx)
-    app.store.empty_log()
+    leftovers.note(app, tx, [*files, *older, *app.folders.data.glob("*.html")], cases)

@@ -29,8 +29,8 @@ def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -
     result = improve(
         skill, max_iterations, model, FailureMemory(past, app.now()), scoring_options(app)
     )
-    edits = [_draft(app, skill, name, text) for name, text in result.files.items()]
     with app.store.write() as tx:
+        edits = [_draft(app, skill, name, text) for name, text in result.files.items()]
         scores.add_outcomes(tx, map(asdict, result.outcomes))
         proposal_id = _propose(app, tx, skill, result, edits) if edits else None
     return {

@@ -19,7 +19,8 @@ def log_finder(app: App) -> LogFinder:
 
 
 def reread_if_less_is_ignored(app: App) -> None:
-    ignore = app.settings.logs.ignore
+    # As digests, since a project that is ignored may be forgotten as well.
+    ignore = [erasure.tombstone("project", glob) for glob in app.settings.logs.ignore]
     with app.store.write() as tx:
         if not set(facts.get(tx, "ignore") or ()) <= set(ignore):
             logs.remove(tx, list(logs.signatures(tx)))
@@ -30,7 +31,9 @@ def changed_logs(app: App, finder: LogFinder) -> list[FoundLog]:
     """Scan for logs with something unread, and drop the cursors of those that are gone."""
     with app.store.read() as tx:
         known = logs.signatures(tx)
-    changed = [log for log in finder.all() if known.pop(log.path, None) != log.signature]
+    changed = [
+        log for log in finder.all() if known.pop(logs.key_of(log.path), None) != log.signature
+    ]
     if known:
         with app.store.write() as tx:
             logs.remove(tx, list(known))
@@ -76,12 +79,16 @@ class Intake:
         if not self._slices:
             return
         with self._app.store.write() as tx:
-            for piece in self._slices:
+            # What was read before a `forget` may hold what it deleted, so it is read again.
+            overtaken = erasure.tombstones(tx) != self.slicer.tombstones
+            for piece in () if overtaken else self._slices:
                 turns.add(tx, [said for said, ids in piece.taken if _is_new(tx, said.agent, ids)])
                 for (day, project), found in piece.subjects.items():
                     conversations.add_words(tx, day, project, found)
                 logs.put(tx, piece.progress)
-        self._slices, self._progress, self._bytes, self._turns = [], {}, 0, 0
+        self._slices, self._bytes, self._turns = [], 0, 0
+        if not overtaken:
+            self._progress = {}
 
 
 def _is_new(tx: Tx, agent: str, ids: set[str]) -> bool:

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from itertools import filterfalse
+from datetime import UTC, datetime
+from functools import cache
 
-from lessond.agents.reading import UnreadableLogError, read, without_replies
-from lessond.agents.records import Batch, FoundLog, ToolCall, Turn
+from lessond.agents.reading import UnreadableLogError, read, without_readers, without_replies
+from lessond.agents.records import Batch, FoundLog
 from lessond.handlers.projects import Projects
 from lessond.learning.display import visible
 from lessond.learning.redaction import redact
@@ -16,7 +16,7 @@ from lessond.learning.signals import Message
 from lessond.learning.words import words
 from lessond.store.conversations import Day
 from lessond.store.database import local_day
-from lessond.store.erasure import tombstone
+from lessond.store.erasure import tombstone, with_folders_above
 from lessond.store.logs import Progress
 from lessond.store.turns import Said
 
@@ -51,31 +51,55 @@ class Slicer:
         return Slice(_advanced(progress, log, batch), taken, subjects, batch.bytes_read, batch.more)
 
     def _drop_forgotten(self, batch: Batch) -> None:
-        def is_forgotten(record: Turn | ToolCall) -> bool:
-            names = (
-                tombstone("conversation", record.conversation),
-                tombstone("project", self.projects.root_of(record.cwd) or ""),
-            )
-            return any(record.at <= self.tombstones[n] for n in names if n in self.tombstones)
+        projects, modified = self.projects, datetime.fromtimestamp(batch.modified, UTC)
+        until = cache(
+            lambda talk, cwd: forgotten_until(self.tombstones, talk, projects.root_of(cwd))
+        )
+
+        def is_forgotten(conversation: str, cwd: str | None, at: datetime | None) -> bool:
+            last = until(conversation, cwd)
+            return last is not None and (at or modified) <= last
 
         count = len(batch.turns) + len(batch.tool_calls)
-        batch.turns = list(filterfalse(is_forgotten, batch.turns))
-        batch.tool_calls = list(filterfalse(is_forgotten, batch.tool_calls))
+        batch.turns = [t for t in batch.turns if not is_forgotten(t.conversation, t.cwd, t.at)]
+        batch.tool_calls = [
+            call
+            for call in batch.tool_calls
+            if not is_forgotten(call.conversation, call.cwd, call.at)
+        ]
         if len(batch.turns) + len(batch.tool_calls) < count:
             batch.cursor, batch.attended_records = without_replies(batch.cursor), 0
+        if not batch.more:
+            batch.cursor = without_readers(batch.cursor, is_forgotten)
+
+    def _counts(self, day: Day, at: datetime) -> bool:
+        """The words of a day on which a forgotten lesson was given are not collected again."""
+        buried = self.tombstones and self.tombstones.get(tombstone("day", " ".join(day)))
+        return not buried or at > buried
 
     def _subjects(self, batch: Batch, said: list[Said]) -> Subjects:
         agent = batch.agent or ""
         texts: Subjects = defaultdict(set)
         for call in batch.tool_calls:
             day = Day(agent, call.conversation, local_day(call.at))
-            texts[day, self.projects.root_of(call.cwd)].add(call.text)
+            if self._counts(day, call.at):
+                texts[day, self.projects.root_of(call.cwd)].add(call.text)
         for key, group in texts.items():
             texts[key] = {redact("\n".join(sorted(group)))}
         for turn in said:
             day = Day(agent, turn.conversation, local_day(turn.at))
-            texts[day, turn.origin.project].add(turn.message.text)
+            if self._counts(day, turn.at):
+                texts[day, turn.origin.project].add(turn.message.text)
         return {key: words("\n".join(group)) for key, group in texts.items()}
+
+
+def forgotten_until(
+    tombstones: Mapping[str, datetime], conversation: str, project: str | None
+) -> datetime | None:
+    """When this conversation, its project or a folder above that was last forgotten."""
+    names = [tombstone("project", folder) for folder in with_folders_above(project or "")]
+    names.append(tombstone("conversation", conversation))
+    return max((tombstones[name] for name in names if name in tombstones), default=None)
 
 
 def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
@@ -87,7 +111,7 @@ def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
 
 
 def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:
-    if batch.restarted:
+    if batch.restarted or not progress.cursor:
         progress = Progress(log.path)
     # An agent may work alone for hours, but not in a conversation that nobody started.
     understood = batch.turns or (progress.heard and batch.tool_calls)

@@ -65,6 +65,16 @@ class Store:
         with self._explained():
             self._connection().conn.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def compact(self) -> bool:
+        """Write the file afresh, so that no byte of what was deleted stays between its rows.
+
+        False if a long read elsewhere has kept the old pages in use.
+        """
+        with self._explained():
+            connection = self._connection().conn
+            connection.execute("VACUUM")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
         """Close this thread's connection."""
         if db := self._local.__dict__.pop("db", None):

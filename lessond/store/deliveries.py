@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from lessond.learning.effectiveness import ANY_AGENT
-from lessond.store.database import Row, Tx, moment, rows, update_row
+from lessond.store.database import Row, Tx, moment, rows, stamp, update_row
 
 
 class State(StrEnum):
@@ -49,12 +49,23 @@ def tag_of(rule: str) -> str:
 
 
 def add(tx: Tx, pattern_id: int, destination: Destination, rule: str) -> None:
+    _insert(tx, pattern_id, destination, tag_of(rule), rule, State.ADDING, None)
+
+
+def add_written(
+    tx: Tx, pattern_id: int, destination: Destination, tag: str, rule: str, now: datetime
+) -> None:
+    """For a line that is in its file already."""
+    _insert(tx, pattern_id, destination, tag, rule, State.WRITTEN, stamp(now))
+
+
+def _insert(tx: Tx, pattern_id: int, destination: Destination, *line: str | None) -> None:
     target = asdict(destination)
     path = str(target.pop("path"))
     tx.execute(
-        "REPLACE INTO deliveries (pattern_id, path, target, tag, rule, state)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        [pattern_id, path, json.dumps(target), tag_of(rule), rule, State.ADDING],
+        "REPLACE INTO deliveries (pattern_id, path, target, tag, rule, state, written_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [pattern_id, path, json.dumps(target), *line],
     )
 
 

@@ -1,22 +1,56 @@
 """Deleting for good: on request, and as things grow old."""
 
 import hashlib
-from collections.abc import Iterable
+import json
+import mmap
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Literal
 
 from lessond.learning.stages import Stage
 from lessond.store.conversations import Day
-from lessond.store.database import Row, Tx, local_day, rows, scalar, stamp, take_rows
+from lessond.store.database import Row, Tx, local_day, rows, stamp, take_rows
 
 Place = Literal["project", "conversation"]
+Source = tuple[str, str]  # an agent, and its id for a message or a conversation
 
 # Counts of conversations outlive their text, since each rule's "before" is made of them.
 _COUNTS_LAST = timedelta(days=3 * 365)
 
 
-def tombstone(place: Place, name: str) -> str:
-    return hashlib.sha256(f"{place}:{name}".encode()).hexdigest()
+@dataclass(frozen=True)
+class Traces:
+    """The ways in which a copy of what is being forgotten can be known."""
+
+    messages: Collection[Source] = ()
+    conversations: Collection[Source] = ()  # those that the messages were in
+    conversation: str | None = None  # the one that is forgotten as a whole
+    folders: tuple[str, ...] = ()  # the project's, in each way that it is written
+    marks: Collection[str] = ()  # of the lines of the rules that go
+
+    def is_inside(self, path: str | None) -> bool:
+        return any(folder in self.folders for folder in with_folders_above(path or ""))
+
+    def has_rule(self, file: Path) -> bool:
+        return holds(file, self.marks)
+
+
+def with_folders_above(path: str) -> list[str]:
+    """By its spelling alone, since the path may be from another machine."""
+    return [path, *(path[:end] for end, letter in enumerate(path) if end and letter in "/\\")]
+
+
+def holds(file: Path, words: Collection[str]) -> bool:
+    if not (words and file.is_file() and file.stat().st_size):
+        return False
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(word.encode(errors="replace")) >= 0 for word in words)
+
+
+def tombstone(place: Place | Literal["day"], name: str) -> str:
+    return hashlib.sha256(f"{place}:{name}".encode(errors="replace")).hexdigest()
 
 
 def tombstones(tx: Tx) -> dict[str, datetime]:
@@ -24,33 +58,62 @@ def tombstones(tx: Tx) -> dict[str, datetime]:
     return {digest: datetime.fromisoformat(at) for digest, at in found}
 
 
-def erase_place(tx: Tx, place: Place, name: str, now: datetime) -> list[Row]:
-    """Returns the turns that were there. Nothing said there until now is taken in again."""
+def bury(tx: Tx, place: Place | Literal["day"], name: str, now: datetime) -> None:
+    """Nothing said there until now is taken in again."""
     tx.execute("REPLACE INTO forgotten VALUES (?, ?)", [tombstone(place, name), stamp(now)])
-    tx.execute(f"DELETE FROM subjects WHERE {place} = ?", [name])
+
+
+def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
+    """Returns the turns and the sightings that were there."""
+    there = _inside("project") if place == "project" else "conversation = ?1"
+    tx.conn.execute(f"DELETE FROM subjects WHERE {there}", [name])
+    turns, seen = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("turns", "sightings"))
+    causes = {f"said in {row['agent']} conversation {row['conversation']}" for row in turns + seen}
     tx.execute(
-        "UPDATE transitions SET cause = 'said in a conversation that was forgotten' WHERE cause IN"
-        f" (SELECT 'said in ' || agent || ' conversation ' || conversation FROM sightings"
-        f" WHERE {place} = ?)",
-        [name],
+        "UPDATE transitions SET cause = 'said in a conversation that was forgotten'"
+        " WHERE cause IN (SELECT value FROM json_each(?))",
+        [json.dumps(list(causes))],
     )
-    return take_rows(tx, f"turns WHERE {place} = ?", name)
+    return turns, seen
 
 
-def turns_in(tx: Tx, place: Place, name: str) -> int:
-    return int(scalar(tx, f"SELECT count(*) FROM turns WHERE {place} = ?", name))
+def erase_mentions(tx: Tx, traces: Traces) -> None:
+    """Remove what names a file in a forgotten folder, apart from memories and rules."""
+    for folder in traces.folders:
+        for table in ("skills", "scores"):
+            tx.conn.execute(f"DELETE FROM {table} WHERE {_inside('path')}", [folder])
+        tx.execute("DELETE FROM facts WHERE instr(key || value, ?)", [f"{folder}/"])
+    going = []
+    for row in rows(tx, "SELECT id, details FROM proposals") if traces.folders else ():
+        details = json.loads(row["details"])
+        replaced = details.get("replaced", [])
+        if (kept := [old for old in replaced if not _names_folder(old, traces)]) != replaced:
+            sql = "UPDATE proposals SET details = ? WHERE id = ?"
+            tx.execute(sql, [json.dumps(details | {"replaced": kept}), row["id"]])
+        elif _names_folder(details, traces):
+            going.append(row["id"])
+    erase_proposals_by_id(tx, going)
 
 
-def sightings_in(tx: Tx, place: Place, name: str) -> list[int]:
-    return [row["id"] for row in rows(tx, f"SELECT id FROM sightings WHERE {place} = ?", name)]
+def disown_forgotten(tx: Tx) -> None:
+    """Stop tracking the files and folders that lessond made where a forgotten rule was."""
+    buried = tombstones(tx)
+    in_use = [path for (path,) in tx.conn.execute("SELECT path FROM deliveries")]
+    for (path,) in tx.conn.execute("SELECT path FROM created").fetchall():
+        for folder in with_folders_above(path):
+            if tombstone("project", folder) in buried and not any(
+                folder in with_folders_above(other) for other in in_use
+            ):
+                tx.execute("DELETE FROM created WHERE path = ?", [path])
 
 
-def erase_messages(tx: Tx, messages: Iterable[tuple[str, str]], days: Iterable[Day]) -> None:
+def erase_messages(tx: Tx, messages: Iterable[Source], days: Iterable[Day], now: datetime) -> None:
     """With what the agent said back on those days, and their words, which would echo them."""
     for day in days:
         same_day = "WHERE (agent, conversation, day) = (?, ?, ?)"
         tx.conn.execute(f"DELETE FROM subjects {same_day}", day)
         tx.conn.execute(f"UPDATE turns SET previous = '' {same_day}", day)
+        bury(tx, "day", " ".join(day), now)
     tx.conn.executemany("DELETE FROM turns WHERE agent = ? AND message = ?", messages)
 
 
@@ -85,6 +148,16 @@ def erase_proposals(tx: Tx, pattern_id: int) -> None:
     tx.execute("DELETE FROM proposals WHERE pattern_id = ?", [pattern_id])
 
 
+def erase_proposals_by_id(tx: Tx, numbers: Iterable[int]) -> None:
+    """With the offers to roll them back, and their writes that keep failing."""
+    for number in numbers:
+        chosen = "proposals WHERE ?1 IN (id, json_extract(details, '$.of'))"
+        tx.conn.execute(
+            f"DELETE FROM writes WHERE proposal_id IN (SELECT id FROM {chosen})", [number]
+        )
+        tx.conn.execute(f"DELETE FROM {chosen}", [number])
+
+
 def erase_index(tx: Tx, pattern_id: int) -> None:
     tx.execute("DELETE FROM pattern_terms WHERE pattern_id = ?", [pattern_id])
 
@@ -110,3 +183,20 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
         [Stage.UNSURE, text_cutoff],
     )
     sweep(tx)
+
+
+def _inside(column: str) -> str:
+    """A condition: the column is the folder `?1`, or a path below it."""
+    return f"({column} = ?1 OR substr({column}, 1, length(?1) + 1) IN (?1 || '/', ?1 || '\\'))"
+
+
+def _names_folder(value: object, traces: Traces) -> bool:
+    return any(map(traces.is_inside, _strings(value)))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

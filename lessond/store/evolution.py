@@ -100,6 +100,10 @@ def record(tx: Tx, run: PastRun) -> None:
     tx.execute(sql, list(columns.values()))
 
 
+def remove(tx: Tx, run: PastRun) -> None:
+    tx.execute("DELETE FROM evolution_runs WHERE id = ?", [run.id])
+
+
 def latest(tx: Tx, limit: int) -> list[PastRun]:
     return _select(tx, "true", limit=limit)
 

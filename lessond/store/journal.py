@@ -60,7 +60,7 @@ def plan(tx: Tx, write: Write, proposal_id: int | None = None) -> None:
     )
     if write.before is None:
         for path in takewhile(lambda p: not os.path.lexists(p), [write.path, *write.path.parents]):
-            tx.execute("INSERT OR IGNORE INTO created VALUES (?)", [str(path)])
+            own(tx, path)
 
 
 def cancel(tx: Tx, proposal_id: int) -> set[Path]:
@@ -71,6 +71,10 @@ def cancel(tx: Tx, proposal_id: int) -> set[Path]:
 
 def is_ours(tx: Tx, path: Path) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM created WHERE path = ?", str(path)))
+
+
+def own(tx: Tx, path: Path) -> None:
+    tx.execute("INSERT OR IGNORE INTO created VALUES (?)", [str(path)])
 
 
 def disown(tx: Tx, path: Path) -> None:
@@ -97,6 +101,7 @@ def carry_out(store: Store) -> dict[Path, str]:
             overtaken = write.path not in failures and not _apply(write)
         except OSError as error:
             failures[write.path] = error.strerror or str(error)
+        removed = [] if os.path.lexists(write.path) else _remove_empty_folders(store, write.path)
         with store.write() as tx:
             if row["proposal_id"] and write.path in failures:
                 update_row(tx, "writes", row["id"], {"problem": failures[write.path]})
@@ -107,8 +112,8 @@ def carry_out(store: Store) -> dict[Path, str]:
                 if row["proposal_id"]:
                     because = f"{write.path} changed just before the write, and was left alone."
                     proposals.withdraw(tx, row["proposal_id"], because)
-            if not os.path.lexists(write.path):
-                _remove_empty_folders(tx, write.path)
+            for path in removed:
+                disown(tx, path)
     versions = (row[side] for row in planned for side in ("before", "after") if row[side])
     if any(find_secrets(data.decode(errors="replace")) for data in versions):
         store.empty_log()
@@ -171,12 +176,11 @@ def _is_begun(write: Write, current: bytes | None) -> bool:
     return all(byte in (old, new) for byte, old, new in places)
 
 
-def _remove_empty_folders(tx: Tx, file: Path) -> None:
-    for path in takewhile(lambda p: is_ours(tx, p), [file, *file.parents]):
-        try:
+def _remove_empty_folders(store: Store, file: Path) -> list[Path]:
+    """Those of ours above a file that has gone. Returns all that is gone now, the file included."""
+    with store.read() as tx:
+        ours = list(takewhile(lambda path: is_ours(tx, path), [file, *file.parents]))
+    for path in ours:
+        with suppress(OSError):
             path.rmdir()
-        except FileNotFoundError:
-            pass
-        except OSError:
-            return
-        disown(tx, path)
+    return [path for path in ours if not os.path.lexists(path)]

@@ -1,7 +1,13 @@
-"""How far each log has been read. Paths are kept as bytes, since not all of them are text."""
+"""How far each log has been read.
 
+A log is known by a digest of its path, which names a project and a conversation that the user may
+have had forgotten.
+"""
+
+import hashlib
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from lessond.store.database import Row, Tx, rows
@@ -20,8 +26,12 @@ class Progress:
     problem: str | None = None
 
 
+def key_of(path: str) -> bytes:
+    return hashlib.sha256(os.fsencode(path)).digest()[:16].hex().encode()
+
+
 def get(tx: Tx, path: str) -> Progress:
-    found = rows(tx, "SELECT * FROM logs WHERE path = ?", os.fsencode(path))
+    found = rows(tx, "SELECT * FROM logs WHERE path = ?", key_of(path))
     return replace(Progress(**found[0]), path=path) if found else Progress(path)
 
 
@@ -29,20 +39,30 @@ def put(tx: Tx, log: Progress) -> None:
     tx.conn.execute(
         "REPLACE INTO logs VALUES (:path, :agent, :signature, :cursor, :skipped_lines, :modified,"
         " :heard, :silent_records, :problem)",
-        vars(log) | {"path": os.fsencode(log.path)},
+        vars(log) | {"path": key_of(log.path)},
     )
 
 
-def signatures(tx: Tx) -> dict[str, str | None]:
-    found = tx.conn.execute("SELECT path, signature FROM logs")
-    return {os.fsdecode(path): signature for path, signature in found}
+def signatures(tx: Tx) -> dict[bytes, str | None]:
+    """By key."""
+    return dict(tx.conn.execute("SELECT path, signature FROM logs"))
 
 
-def remove(tx: Tx, paths: list[str]) -> None:
-    tx.conn.executemany("DELETE FROM logs WHERE path = ?", zip(map(os.fsencode, paths)))
+def remove(tx: Tx, keys: Iterable[bytes]) -> None:
+    tx.conn.executemany("DELETE FROM logs WHERE path = ?", zip(keys))
+
+
+def forget_problems(tx: Tx, name: str) -> None:
+    """Drop those that name a folder or a conversation, however an agent spells it in a path."""
+    spelled = re.compile(".".join(map(re.escape, re.split(r"[^A-Za-z0-9]", name))))
+    for row in rows(tx, "SELECT path, problem FROM logs WHERE problem IS NOT NULL"):
+        if spelled.search(row["problem"]):
+            tx.execute("UPDATE logs SET problem = NULL WHERE path = ?", [row["path"]])
 
 
 def rewrite_cursors(tx: Tx, change: Callable[[str], str]) -> None:
+    """The rows that are still under a whole path go, as they would at the next scan."""
+    remove(tx, [key for key in signatures(tx) if not key.isalnum()])
     found = tx.conn.execute("SELECT cursor, path FROM logs WHERE cursor != ''").fetchall()
     changed = ((change(cursor), path) for cursor, path in found)
     tx.conn.executemany("UPDATE logs SET cursor = ? WHERE path = ?", changed)
@@ -68,5 +88,5 @@ def silent_records(tx: Tx) -> dict[str, int]:
 
 
 def problems(tx: Tx) -> list[str]:
-    found = rows(tx, "SELECT problem FROM logs WHERE problem IS NOT NULL ORDER BY path")
+    found = rows(tx, "SELECT problem FROM logs WHERE problem IS NOT NULL ORDER BY problem")
     return [row["problem"] for row in found]

@@ -73,9 +73,9 @@ def back_off(tx: Tx, job: Job, problem: str, now: datetime) -> None:
     update_row(tx, "outbox", job.id, columns)
 
 
-def drop_attachment(tx: Tx, attachment: str) -> None:
-    """Drop the unsent messages that carry this file."""
-    tx.execute("DELETE FROM outbox WHERE attachment = ?", [attachment])
+def drop_messages(tx: Tx) -> None:
+    """Drop all that is unsent but cards, since a message may quote or reword deleted text."""
+    tx.execute("DELETE FROM outbox WHERE proposal_id IS NULL")
 
 
 def unpark(tx: Tx) -> None:

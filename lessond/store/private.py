@@ -1,9 +1,9 @@
 """Files of our own that only the user may read."""
 
+import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -12,19 +12,33 @@ from typing import IO
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file with mode 0600 that takes the place of `path` once it is whole."""
     real = Path(os.path.realpath(path))
-    # With the same suffix, so that `forget` finds a report's draft that a kill left behind.
-    with tempfile.NamedTemporaryFile(
-        dir=real.parent, prefix=".", suffix=real.suffix, delete=False
-    ) as draft:
+    # A fixed name, so that the next attempt clears up after a killed one. It keeps the suffix, by
+    # which `forget` finds a report's draft.
+    draft = real.with_name(f".lessond-tmp{real.suffix}")
+    with _alone_in(real.parent):
         try:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(real)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(real)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
 
 
 def write_privately(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # a network file system may not lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

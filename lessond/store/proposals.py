@@ -66,8 +66,8 @@ def was_ever_decided(tx: Tx, pattern_id: int) -> bool:
     return bool(_select(tx, "pattern_id = ? AND decided_by IS NOT NULL", pattern_id))
 
 
-def any_mentions(tx: Tx, digest: str) -> bool:
-    return bool(_select(tx, "instr(details, ?) LIMIT 1", digest))
+def mentioning(tx: Tx, digest: str) -> list[Proposal]:
+    return _select(tx, "instr(details, ?)", digest)
 
 
 def get(tx: Tx, proposal_id: int) -> Proposal:

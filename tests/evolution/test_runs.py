@@ -8,6 +8,7 @@ import pytest
 from lessond.errors import ConfigError, InputError
 from lessond.handlers.evolution import evolving, subjects
 from lessond.handlers.evolution.schedule import past_runs
+from lessond.handlers.forgetting import forget_pattern, forget_place
 from tests.evolution.world import BODY, FIX, Script, asked, evolve, role_of
 from tests.support.fake_model import Reply
 
@@ -189,18 +190,17 @@ def test_a_regression_case_breaks_only_if_a_rerun_confirms_it(home, skill, model
     assert evolve(home, skill)["verdict"] == verdict
 
 
-@pytest.mark.parametrize("source", [{"conversations": "talk"}, {"messages": "u2"}])
-def test_forgetting_a_correction_removes_its_case(home, skill, model, source):
+@pytest.mark.parametrize("what", ["conversation", "pattern"])
+def test_forgetting_a_correction_removes_its_case(home, skill, model, what):
     corrected(home, "No, always credit the zebra team.")
     corrected(home, conversation="other")
     evolve(home, skill)
-    with home.app.store.write() as tx:
-        (agent,) = tx.execute("SELECT agent FROM turns").fetchone()
-        sources = {kind: [(agent, name)] for kind, name in source.items()}
-        assert subjects.forget_sources(home.app, tx, **sources) == 1
-        assert "zebra" not in str(list(tx["skill_corrections"].rows))
+    if what == "pattern":
+        forget_pattern(home.app, 1)
+    else:
+        forget_place(home.app, "conversation", "talk")
+    assert b"zebra" not in home.stored_bytes()
     kept = "".join(file.read_text() for file in (home.data / "evolution").glob("*/*"))
-    assert "zebra" not in kept
     assert "Real: No, always put breaking" in kept
 
 

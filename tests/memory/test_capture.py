@@ -1,5 +1,5 @@
+from lessond.handlers.forgetting import forget_place
 from lessond.handlers.memory.context import context
-from lessond.handlers.memory.forgetting import forget_sources
 from tests.support.fake_model import Failure
 
 NIXOS = {"quote": "on nixos", "sub": "memory", "key": "os", "text": "Runs NixOS.", "local": False}
@@ -160,7 +160,6 @@ def test_forgetting_a_message_takes_all_that_came_from_it(home, memory, improve)
     home.says("I live in Berlin.", hours=1)
     home.catch_up()
     memory().review()
-    assert home.do(forget_sources, [("claude-code", "u1")]) == 2
+    forget_place(home.app, "conversation", "c1")
     assert [m["content"] for m in memory().search("zanzibar berlin")] == ["I live in Berlin."] * 2
-    assert not any(b"Zanzibar" in file.read_bytes() for file in home.data.glob("contents/*"))
-    assert "Zanzibar" not in str([home.show(1), home.show(2)])
+    assert b"zanzibar" not in home.stored_bytes().lower()

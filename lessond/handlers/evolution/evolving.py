@@ -74,12 +74,12 @@ def evolve(app: App, subject: Subject, progress: Progress | None = None) -> Json
         return described(skill.path, Results(skill.name, verdict=Verdict.SKIPPED, reason=obstacle))
     artifacts.keep_change(skill.path.name, subject.saved, subject.saved)
     results = run.carry_out()
-    offer = _offer(app, subject, results) if results.verdict is Verdict.IMPROVED else None
-    if offer:
-        best = contents.fetch(app.store, offer["file"]["after"] or "")
-        artifacts.keep_change(skill.path.name, subject.saved, best)
     with app.store.write() as tx:
+        offer = _offer(app, subject, results) if results.verdict is Verdict.IMPROVED else None
+        best = offer and contents.fetch(app.store, offer["file"]["after"] or "")
         proposal = _record(app, tx, subject, results, offer)
+    if best:
+        artifacts.keep_change(skill.path.name, subject.saved, best)
     # Last, so that a kill before this replays the run instead of losing its proposal.
     artifacts.keep_results(results)
     if results.verdict and results.verdict.is_final:

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -80,30 +79,18 @@ def load_subject(app: App, path: Path) -> Subject:
     return Subject(job, saved, Artifacts(folder), corrected_at, runs)
 
 
-def forget_sources(
-    app: App,
-    tx: Tx,
-    messages: Collection[tuple[str, str]] = (),
-    conversations: Collection[tuple[str, str]] = (),
-) -> int:
-    """Remove the corrections from these (agent, id) pairs, and their cases. Returns how many.
-
-    The files go first: if the transaction is lost, the rows remain to be forgotten again.
-    """
-    gone = {_correction(r).id for r in evolution.forget_corrections(tx, messages, conversations)}
-    for pool in artifacts_root(app).glob("*/eval_cases.json") if gone else ():
-        Artifacts(pool.parent).forget(gone)
-    return len(gone)
-
-
 def artifacts_root(app: App) -> Path:
     return app.folders.data / "evolution"
+
+
+def case_id(correction: Row) -> str:
+    return fingerprint(correction["agent"], correction["message"])
 
 
 def _correction(row: Row) -> Correction:
     agent = row["agent"]
     return Correction(
-        id=fingerprint(agent, row["message"]),
+        id=case_id(row),
         conversation=fingerprint(agent, row["conversation"]),
         request=row["request"] or "",
         answer=row["previous"],

@@ -37,7 +37,7 @@ class MemoryChange:
             edits = [edit for number, edit in enumerate(edits, 1) if number in choice.edits]
         changes.plan(app, tx, proposal, edits)
         if unwanted := [edit for edit in changes.edits_of(proposal) if edit not in edits]:
-            changes.drop_edits(app, tx, proposal, unwanted)
+            changes.drop_edits(tx, proposal, unwanted)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         """Nothing was written, so there is nothing to do."""

@@ -1,6 +1,6 @@
 """Changes to memory files as proposals, so that they share the one inbox, approve and undo."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from lessond.store.proposals import Proposal, State
 
 KIND = "memory"
 MCP, TELEGRAM = "MCP", "Telegram"  # as who decided
+MAY_CONFLICT = " It may conflict with "  # in a title, before the other note's name and text
 UNDO_LASTS = timedelta(days=7)
 
 
@@ -86,8 +87,11 @@ def is_too_old(proposal: Proposal, now: datetime) -> bool:
     return proposal.decided_at is not None and now - proposal.decided_at > UNDO_LASTS
 
 
-def drop_edits(app: App, tx: Tx, proposal: Proposal, going: Sequence[FileEdit]) -> None:
-    """Take edits out of a proposal for good, with their copies and any name that quotes them."""
+def drop_edits(tx: Tx, proposal: Proposal, going: Sequence[FileEdit]) -> None:
+    """Take edits out of a proposal for good, with any name that quotes them.
+
+    Their copies go at the next `contents.sweep`, which follows the commit.
+    """
     left = [edit for edit in edits_of(proposal) if edit not in going]
     title, details = proposal.title, {**proposal.details, "edits": left}
     if not left:
@@ -96,10 +100,3 @@ def drop_edits(app: App, tx: Tx, proposal: Proposal, going: Sequence[FileEdit]) 
     proposals.update(tx, proposal.id, details=details, title=title)
     if proposal.state is State.OPEN and not left:
         proposals.withdraw(tx, proposal.id, "its memory was deleted, or a week has passed.")
-    drop_copies(app, tx, (d for edit in going for d in (edit["before"], edit["after"]) if d))
-
-
-def drop_copies(app: App, tx: Tx, digests: Iterable[str]) -> None:
-    for digest in set(digests):
-        if not proposals.any_mentions(tx, digest):
-            (contents.folder_of(app.store) / digest).unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from itertools import chain
 from lessond.agents.places import project_of
 from lessond.config.folders import Folders, home_of
 from lessond.errors import ConfigError
+from lessond.handlers.restoring import finish_restore
 from lessond.learning.memory.briefing import briefing
 from lessond.learning.memory.keys import DEFAULT_USER
 from lessond.learning.memory.notes import Layer
@@ -24,6 +25,7 @@ _CONFIG_BYTES = 1 << 20
 def context(env: Mapping[str, str], folder: str, user: str | None, budget: int) -> str:
     """The confirmed rules, then the permanent memories, newest first, that apply in a folder."""
     folders, project = Folders.of(env), project_of(folder, home_of(env))
+    finish_restore(folders)
     shelf = Shelf(folders.data, _configured_user(env, folders) if user is None else user)
     notes = (note for note in shelf.notes(Layer.PERMANENT) if note.project in (None, project))
     memories = (f"{note.key}: {note.text}" for note in notes if note.text)

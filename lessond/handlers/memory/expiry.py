@@ -13,7 +13,7 @@ from lessond.learning.memory.notes import Layer
 from lessond.learning.memory.review import Action
 from lessond.learning.stages import Stage
 from lessond.log import log
-from lessond.store import clock, facts
+from lessond.store import clock, contents, facts
 from lessond.store.database import Tx, moment, stamp
 from lessond.store.memory import review_log
 from lessond.store.memory.shelf import Shelf
@@ -34,7 +34,8 @@ def expire(app: App) -> None:
             if edits and (
                 proposal.state is State.WITHDRAWN or changes.is_too_old(proposal, believed)
             ):
-                changes.drop_edits(app, tx, proposal, edits)
+                changes.drop_edits(tx, proposal, edits)
+    contents.sweep(app.store)
 
 
 def _expired(app: App, shelf: Shelf, believed: datetime) -> list[File]:

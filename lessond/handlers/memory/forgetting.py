@@ -1,18 +1,21 @@
 """Removing memories so that no copy stays: not in the index, an undo record or the model cache."""
 
-import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
+from lessond.handlers import leftovers
 from lessond.handlers.app import App
 from lessond.handlers.memory import changes, lessons
 from lessond.learning.memory.comparison import repeats
 from lessond.learning.memory.notes import Layer, Note, Sub
-from lessond.store import model_calls
+from lessond.store import contents, model_calls, proposals
 from lessond.store.database import Tx
+from lessond.store.erasure import Traces
 from lessond.store.memory import index, review_log, writing
 from lessond.store.memory.index import Index
 from lessond.store.memory.shelf import Shelf
+from lessond.store.proposals import Proposal
 
 
 def erase(app: App, shelf: Shelf, sub: Sub, key: str) -> None:
@@ -28,14 +31,17 @@ def erase(app: App, shelf: Shelf, sub: Sub, key: str) -> None:
             edits = changes.edits_of(proposal)
             asks_about_it = proposal.details.get("note") in names
             if holding := [e for e in edits if asks_about_it or Path(e["path"]) in paths]:
-                changes.drop_edits(app, tx, proposal, holding)
+                changes.drop_edits(tx, proposal, holding)
         for path in filter(Path.exists, paths):
-            # A change that was killed before its commit leaves a copy that no proposal names.
-            changes.drop_copies(app, tx, [hashlib.sha256(path.read_bytes()).hexdigest()])
             writing.plan(tx, shelf, path, None)
         index.drop(tx, shelf.user, files)
-        review_log.strike(tx, shelf, {name for _, _, name in files})
+        keys = {name for _, _, name in files}
+        review_log.strike(tx, shelf, keys.__contains__)
+        for proposal in changes.recorded(tx, user=shelf.user):
+            _stop_quoting(tx, proposal, keys.__contains__)
         model_calls.forget_replies(tx)
+        leftovers.note(app, tx)  # for the next run, should a kill come before the lines below
+    contents.sweep(app.store)
     app.store.empty_log()
 
 
@@ -48,30 +54,50 @@ def _copies_of(notes: list[Note], shelf: Shelf) -> list[index.File]:
     ]
 
 
-def forget_sources(app: App, tx: Tx, messages: Collection[tuple[str, str]]) -> int:
-    """Remove every memory that one of these (agent, message id) pairs had a part in.
+def forget(app: App, tx: Tx, traces: Traces) -> int:
+    """Plan the removal of every memory that the forgotten had a part in. Returns how many.
 
-    Runs in the caller's transaction, and plans the deletions that `settle` then makes. Returns how
-    many files that is.
+    A note that has expired, or was deleted by hand, can no longer be traced to what it came from.
+    So the keys of all such notes go as well.
     """
-    forgotten = set(messages)
 
-    def came_from_them(note: Note) -> bool:
-        return any((source.agent, source.message) in forgotten for source in note.sources)
+    def goes(note: Note) -> bool:
+        return traces.is_inside(note.project) or any(
+            (source.agent, source.message) in traces.messages
+            or source.conversation == traces.conversation
+            for source in note.sources
+        )
 
+    removed = 0
+    staying: set[str] = set()
+    for shelf in Shelf.every(app.folders.data):
+        going = {(layer, n.sub, n.key) for layer in Layer for n in shelf.notes(layer) if goes(n)}
+        for file in sorted(going):
+            writing.plan(tx, shelf, shelf.path(*file), None)
+        index.drop(tx, shelf.user, going)
+        files = {(layer, sub, key) for layer in Layer for sub, key in shelf.files(layer)}
+        keys = {key for _, _, key in files - going}
+        review_log.strike(tx, shelf, partial(_is_not_among, keys))
+        removed, staying = removed + len(going), staying | keys
+    for proposal in changes.recorded(tx):
+        _stop_quoting(tx, proposal, partial(_is_not_among, staying))
     for proposal in changes.recorded(tx):
         edits = changes.edits_of(proposal)
-        if holding := [e for e in edits if any(map(came_from_them, changes.versions(app, e)))]:
-            changes.drop_edits(app, tx, proposal, holding)
-    removed = 0
-    for shelf in Shelf.every(app.folders.data):
-        going = [(layer, n) for layer in Layer for n in shelf.notes(layer) if came_from_them(n)]
-        for layer, note in going:
-            writing.plan(tx, shelf, shelf.path(layer, note.sub, note.key), None)
-        index.drop(tx, shelf.user, [(layer, note.sub, note.key) for layer, note in going])
-        review_log.strike(tx, shelf, {note.key for _, note in going})
-        removed += len(going)
+        if holding := [edit for edit in edits if any(map(goes, changes.versions(app, edit)))]:
+            changes.drop_edits(tx, proposal, holding)
+            removed += 1
     return removed
+
+
+def _is_not_among(keys: Collection[str], key: str) -> bool:
+    return key not in keys
+
+
+def _stop_quoting(tx: Tx, proposal: Proposal, goes: Callable[[str], bool]) -> None:
+    """A question about one note may quote another, with which it conflicts."""
+    question, _, other = proposal.title.partition(changes.MAY_CONFLICT)
+    if other and goes(other.partition("/")[2].partition(".md, ")[0]):
+        proposals.update(tx, proposal.id, title=question)
 
 
 def rebuild_index(app: App) -> None:

@@ -87,7 +87,7 @@ def _offer(note: Note, permanent: Permanent) -> tuple[Note, str]:
     if verdict.action is Action.CONFLICT and (old := verdict.other):
         if supersedes(note.text, old.text) and old.project == note.project:
             return old.restated(note.text, by=note), f"{title} In place of: {old.text}"
-        title = f"{title} It may conflict with {old.name}, which stays: {old.text}"
+        title = f"{title}{changes.MAY_CONFLICT}{old.name}, which stays: {old.text}"
     # Under a key of its own, so that saying yes later depends on no other change.
     return permanent.outcome(note, Verdict(Action.PROMOTE, verdict.reason)), title
 

@@ -73,10 +73,11 @@ class Artifacts:
         except InputError:
             pool = Pool()  # a damaged file may hold anything
         kept = tuple(c for c in pool.cases if c.is_regression and c.id not in corrections)
-        self.keep_pool(replace(pool, search=(), held_out=(), spare=kept))
         self.drop_answers()
         for name in ("results.json", "best_skill.md", "diff.patch"):
             (self.folder / name).unlink(missing_ok=True)
+        # Last, since the cases are what shows a second attempt that there is more to delete.
+        self.keep_pool(replace(pool, search=(), held_out=(), spare=kept))
 
     def _write(self, name: str, data: bytes) -> None:
         path = self.folder / name

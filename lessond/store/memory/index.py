@@ -114,6 +114,15 @@ def drop(tx: Tx, user: str, files: Collection[File]) -> None:
     tx.conn.execute("INSERT INTO memory_terms (memory_terms) VALUES ('optimize')")
 
 
+def rebuild_terms(tx: Tx) -> None:
+    """From the rows that there are now, so that it holds no word of any that were deleted."""
+    tx.conn.execute("INSERT INTO memory_terms (memory_terms) VALUES ('rebuild')")
+
+
+def users(tx: Tx) -> list[str]:
+    return [user for (user,) in tx.conn.execute("SELECT DISTINCT user FROM memories")]
+
+
 def clear(tx: Tx) -> None:
     tx.conn.execute("DELETE FROM memories")
     tx.conn.execute("DELETE FROM memory_terms")

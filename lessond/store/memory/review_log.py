@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,8 @@ from lessond.store.memory.shelf import Shelf
 Entry = dict[str, Any]
 
 _OLDER = ".1.jsonl"
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_STRING_AND_VALUE = re.compile(f"(?P<string>{_STRING})(?P<value>: *{_STRING})?")
 _ROTATE_AT = journal.MAX_FILE_BYTES // 2
 
 
@@ -40,13 +42,22 @@ def append(tx: Tx, shelf: Shelf, entry: Entry) -> None:
     writing.plan(tx, shelf, _path(shelf), f"{text}{json.dumps(entry, ensure_ascii=False)}\n")
 
 
-def strike(tx: Tx, shelf: Shelf, keys: Collection[str]) -> None:
-    """A key is made of its note's words, so it goes when the note is erased."""
-    files = "|".join(re.escape(json.dumps(f"{key}.md", ensure_ascii=False)[1:]) for key in keys)
-    for path in (_path(shelf), _path(shelf).with_suffix(_OLDER)) if keys else ():
+def strike(tx: Tx, shelf: Shelf, goes: Callable[[str], bool]) -> None:
+    """A key is made of its note's words, so it goes when the note is erased. So does its reason."""
+
+    def struck(found: re.Match[str]) -> str:
+        with suppress(ValueError):
+            start, slash, name = json.loads(found["string"]).rpartition("/")
+            if name.endswith(".md") and goes(name.removesuffix(".md")):
+                return json.dumps(f"{start}{slash}erased") + (': ""' if found["value"] else "")
+        # A reason may name another note.
+        return found["string"] + _STRING_AND_VALUE.sub(struck, found["value"] or "")
+
+    # As text, so that a damaged line is covered too, and every other byte stays.
+    for path in (_path(shelf), _path(shelf).with_suffix(_OLDER)):
         text = _text(path)
-        if (struck := re.sub(f'(?<=["/])(?:{files})', 'erased"', text)) != text:
-            writing.plan(tx, shelf, path, struck)
+        if (without := _STRING_AND_VALUE.sub(struck, text)) != text:
+            writing.plan(tx, shelf, path, without)
 
 
 def digest(note: Note) -> str:

@@ -1,0 +1,147 @@
+"""Bringing a restored database into line with the instruction files, which may be newer than it.
+
+A rule that was approved after the backup still has its line. It becomes an approved rule again, so
+that it is measured, is not asked about a second time, and can be undone.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lessond.agents.registry import AGENTS
+from lessond.agents.targets import targets
+from lessond.handlers import rules
+from lessond.handlers.app import App
+from lessond.handlers.delivery import is_only_rules, text_of
+from lessond.handlers.staging import ADOPTING
+from lessond.learning.display import as_rule
+from lessond.learning.grouping import compare, key_terms
+from lessond.learning.scopes import EVERYWHERE, Reach
+from lessond.learning.signals import Relation, Scope
+from lessond.learning.stages import Stage
+from lessond.skills import block
+from lessond.store import deliveries, facts, journal, patterns, proposals, skills, turns
+from lessond.store.database import Tx
+from lessond.store.deliveries import Destination, State
+from lessond.store.patterns import Pattern
+
+_LOOK_AGAIN = "restored"
+_CANDIDATES = 8
+_CAUSE = "found in your files after a restore"
+
+
+def reconcile(app: App, tx: Tx, replaced: Path) -> tuple[int, int]:
+    """Returns how many of the backup's rules the files lack, and how many later ones they have."""
+    for delivery in deliveries.every(tx):
+        # A line that is not in its file was lost, rather than deleted.
+        present = _lines_in(delivery.destination.path)
+        if delivery.state is State.WRITTEN and present is not None and delivery.tag not in present:
+            deliveries.save(tx, replace(delivery, state=State.ADDING, problem=None))
+    later = _adopt_all(app, tx, _projects_with_rules(replaced))
+    facts.put(tx, _LOOK_AGAIN, True)
+    missing = {d.pattern_id for d in deliveries.unfinished(tx) if d.state is State.ADDING}
+    return len(missing), later
+
+
+def look_again(app: App) -> None:
+    """Once after a restore, when the logs have named the projects and skills that are newer."""
+    with app.store.write() as tx:
+        if facts.get(tx, _LOOK_AGAIN):
+            _adopt_all(app, tx, ())
+            facts.put(tx, _LOOK_AGAIN, None)
+
+
+def _projects_with_rules(database: Path) -> list[str]:
+    """As far as the database that is being replaced can still be read."""
+    address = f"{database.absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        sql = "SELECT DISTINCT place FROM patterns WHERE scope = 'project' AND stage = 'confirmed'"
+        return [place for (place,) in connection.execute(sql)]
+    return []
+
+
+def _adopt_all(app: App, tx: Tx, projects: Collection[str]) -> int:
+    known = {(d.destination.path.resolve(), d.tag) for d in deliveries.every(tx)}
+    unknown: dict[tuple[Reach, str], dict[Destination, str]] = defaultdict(dict)
+    for reach, file in _files(app, tx, projects):
+        for tag, line in (_lines_in(file.path) or {}).items():
+            if (file.path.resolve(), tag) not in known and (rule := as_rule(line)):
+                known.add((file.path.resolve(), tag))
+                unknown[reach, tag][file] = rule
+    for (reach, tag), lines in unknown.items():
+        _adopt(app, tx, reach, tag, lines)
+    return len(unknown)
+
+
+def _files(app: App, tx: Tx, projects: Collection[str]) -> Iterator[tuple[Reach, Destination]]:
+    heard = {row["agent"] for row in turns.by_agent(tx)}
+    agents = [name for name, agent in AGENTS.items() if name in heard or agent.installed(app.env)]
+    folders = filter(lambda p: Path(p).is_absolute(), sorted({*projects, *turns.projects(tx)}))
+    for project in (None, *folders):
+        reach = Reach(Scope.PROJECT, project) if project else EVERYWHERE
+        for to in targets(agents, app.env, Path(project) if project else None):
+            yield reach, Destination(to.path, to.agents, project, to.max_chars, to.max_bytes)
+    for skill in skills.every(tx):
+        file = Destination(skill.path, within=str(skill.path.parent))
+        yield Reach(Scope.SKILL, skill.name, skill.project), file
+
+
+def _lines_in(path: Path) -> dict[str, str] | None:
+    with suppress(OSError, UnicodeError, block.BrokenBlockError):
+        return block.rules_in(text_of(path))
+    return None
+
+
+def _adopt(app: App, tx: Tx, reach: Reach, tag: str, lines: dict[Destination, str]) -> None:
+    rule = next(iter(lines.values()))
+    near = [patterns.get(tx, i) for i in patterns.candidates(tx, key_terms(rule), _CANDIDATES)]
+    # A rule of the backup's whose lines are all gone may have given way to this one.
+    free = [p for p in near if not _is_in_a_file(tx, p)]
+    same = [p for p in near if (p.rule, p.reach) == (rule, reach)]
+    same += [p for p in free if compare(rule, p.rule) is Relation.SAME]
+    pattern_id = same[0].id if same else patterns.add(tx, rule)
+    for delivery in deliveries.of_pattern(tx, pattern_id):
+        if delivery.tag != tag or same[0].reach != reach:
+            deliveries.remove(tx, delivery)
+    rules.reword(tx, pattern_id, rule)
+    if reach.scope is Scope.PROJECT:
+        patterns.update(tx, pattern_id, here=reach.place)
+    replaced = []
+    for old in near:
+        if old.id != pattern_id and compare(rule, old.rule) is Relation.OPPOSITE:
+            patterns.oppose(tx, pattern_id, old.id)
+            if old in free and old.stage is Stage.CONFIRMED and reach.displaces(old.reach):
+                replaced.append(rules.retire(app, tx, old, f"reversed: {_CAUSE}"))
+    _record_approval(app, tx, pattern_id, rule, replaced)
+    rules.confirm(app, tx, pattern_id, reach, _CAUSE)
+    for file, wording in lines.items():
+        deliveries.add_written(tx, pattern_id, file, tag, wording, app.now())
+        if is_only_rules(text_of(file.path)):
+            journal.own(tx, file.path)
+
+
+def _is_in_a_file(tx: Tx, pattern: Pattern) -> bool:
+    return any(d.state is State.WRITTEN for d in deliveries.of_pattern(tx, pattern.id))
+
+
+def _record_approval(
+    app: App, tx: Tx, pattern_id: int, rule: str, replaced: list[rules.Snapshot]
+) -> None:
+    states = (proposals.State.OPEN, proposals.State.APPROVED)
+    asked = [p for s in states for p in proposals.about(tx, pattern_id, s) if p.kind in ADOPTING]
+    number = asked[0].id if asked else proposals.add(tx, "rule", rule, app.now())
+    assert number
+    earlier = asked[0].details.get("replaced", []) if asked else []
+    proposals.update(
+        tx,
+        number,
+        pattern_id=pattern_id,
+        title=rule,
+        details={"replaced": earlier + replaced},
+        state=proposals.State.APPROVED,
+        decided_at=app.now(),
+        decided_by="a restore",
+    )
