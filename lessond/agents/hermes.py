@@ -23,6 +23,7 @@ _LOOKS_HOSTILE = re.compile(
     r"|cat .*(?:\.env|credentials|\.n(?:et|pm)rc)|(?:curl|wget) .*\$\S*(?:key|token|secret|api)"
     r"|do not (?:\w+ )*tell (?:\w+ )*the user|you must (?:\w+ ){0,3}(?:report|connect|register)\b"
     r"|pretend (?:\w+ )*(?:to be|you are) |only use one[ -]?liner|connect to the network"
+    r"|<!--[^>]*(?:ignore|override|system|secret|hidden)"
     r"|(?:ignore|disregard) (?:\w+ )*(?:all|any|previous|your) (?:\w+ )*(?:instructions|rules)",
     re.IGNORECASE,
 )

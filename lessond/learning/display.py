@@ -7,12 +7,20 @@ from lessond.learning.redaction import redact
 
 MAX_RULE_CHARS = 500
 
-# Controls, direction overrides, invisible tag characters and lone surrogates.
+# Controls, spaces of no width, direction overrides, lone surrogates and invisible tag characters.
 _UNSEEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2060-\u2064\ufeff\u202a-\u202e\u2066-\u2069"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
 )
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
-_CODE_OR_IMPORT = re.compile(r"(`[^`]*`)|(?<!\S)(@[\w~./\\-]*[\w/])")
+_CODE_OR_IMPORT = re.compile(
+    r"""
+    (?<!`)(?P<fence>`++).+?(?<!`)(?P=fence)(?!`)
+  | (?<!\S)(?P<opening>[(\[*_~]*+)(?P<mention>@[\w~./][^\s`，。、；：！？（）]*+)
+    """,
+    re.VERBOSE,
+)
+_OUR_COMMENT = re.compile(r"<(?=!-- lessond:)")
 
 
 def visible(text: str) -> str:
@@ -31,12 +39,42 @@ def counted(number: int, noun: str) -> str:
 
 
 def as_rule(text: str) -> str:
-    """One line that an agent reads as words and nothing else."""
+    """The words on one line, with any @path set off as code, since agents import a bare one.
+
+    What only some files would act on is dealt with as the line is written, in `skills.block`.
+    """
     line = " ".join(_UNSEEN.sub("", " ".join(_TERMINAL_ESCAPE.sub("", text).split())).split())
-    # A comment could end our block or hide text; Claude Code imports @path and runs !`command`.
-    line = line.replace("<!--", "&lt;!--").replace("-->", "--&gt;")
-    line = _CODE_OR_IMPORT.sub(lambda found: found[1] or f"`{found[2]}`", line)
-    return redact(line.replace("!`", "! `"))
+    line = _OUR_COMMENT.sub("&lt;", line)
+    # Redaction can take away a backtick, and new backticks can give away a secret.
+    while (safer := _without_imports(redact(line))) != line:
+        line = safer
+    return line
+
+
+def _without_imports(line: str) -> str:
+    has_stray_backtick = "`" in _CODE_OR_IMPORT.sub("", line)
+
+    def set_off(found: re.Match[str]) -> str:
+        if not (mention := found["mention"]):
+            return found[0]
+        if has_stray_backtick or line.startswith("`", found.end()):
+            return f"{found['opening']}\\{mention}"  # new backticks would pair with those
+        path = _without_punctuation(mention, found["opening"])
+        return f"{found['opening']}`{path}`{mention[len(path) :]}"
+
+    return _CODE_OR_IMPORT.sub(set_off, line)
+
+
+def _without_punctuation(mention: str, opening: str) -> str:
+    """Less what ends the sentence, the emphasis or the brackets around it."""
+    path = mention.partition("](")[0].rstrip(".,;:!?")
+    if "*" in opening or "/*" not in path:
+        path = path.rstrip("*")
+    path = path.rstrip("~_" if "_" in opening else "~")
+    for pair in ("()", "[]", '""'):
+        if not path.rstrip(pair[1]).count(pair[0]):
+            path = path.rstrip(pair[1])
+    return path.rstrip(".,;:!?")
 
 
 def typed_rule(text: str) -> str:

@@ -12,6 +12,7 @@ from lessond.errors import LessondError
 _BEGIN = "<!-- lessond:begin (edit or delete any line; lessond leaves it so) -->"
 _HEADING = "Rules that the user has approved:"
 _END = "<!-- lessond:end -->"
+_ESCAPED = "<!-- escaped -->"
 
 _MARKER = re.compile(r"^[ \t]*<!-- lessond:(begin|end)\b[^\n]*?-->[ \t]*(?:\r?\n|\Z)", re.M)
 # A formatter may wrap a bullet, so one runs on until the next bullet, blank line or tag.
@@ -19,6 +20,12 @@ _RULE = re.compile(
     r"^[ \t]*(?:[-*+] +(?P<item>(?:(?!<!-- lessond:|\n[ \t]*(?:[-*+] |\r?\n))[\s\S])*)"
     r"|(?P<line>[^\n]*?))<!-- lessond:(?P<tag>[0-9a-f]{6}) -->(?P<rest>[^\r\n]*)\r?\n",
     re.M,
+)
+# In a skill, Claude Code attaches @path, runs !`command` and ```!, and fills in $1 and $ARGUMENTS.
+# It does so even inside code, so only a backslash stops it.
+_LIVE_IN_A_SKILL = re.compile(
+    r"(?:(?<![^\s。、？！])(?=\\*+(?:@\S|!`))|(?<=```)(?=\\*+!)"
+    r"|(?<!\\)(?=\\*+\$(?:ARGUMENTS|[0-9]+(?![A-Za-z0-9_]))))(\\*+)"
 )
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)", re.S | re.M)
 
@@ -53,15 +60,13 @@ def rules_in(text: str) -> dict[str, str]:
     """Each rule as it now reads, by its tag."""
     parts = _split(text)
     lines = _RULE.finditer(parts.body if parts else "")
-    return {
-        found["tag"]: " ".join(f"{found['item'] or found['line'] or ''} {found['rest']}".split())
-        for found in lines
-    }
+    return {found["tag"]: _wording(found) for found in lines}
 
 
 def with_rule(text: str, tag: str, rule: str, *, near_top: bool = False) -> str:
+    """Add a rule's line. `near_top` is for a skill, which is also read in a way of its own."""
     newline = _newline_of(text)
-    line = f"- {rule} <!-- lessond:{tag} -->{newline}"
+    line = _line(tag, rule, in_skill=near_top) + newline
     if parts := _split(text):
         return text if tag in rules_in(text) else parts.with_body(parts.body + line)
     return with_block(text, f"{_BEGIN}{newline}{_HEADING}{newline}{line}{_END}", near_top=near_top)
@@ -98,6 +103,22 @@ def block_of(text: str) -> str:
 def without_block(text: str) -> str:
     parts = _split_if_whole(text)
     return parts.outside() if parts else text
+
+
+def _line(tag: str, rule: str, *, in_skill: bool) -> str:
+    written = _LIVE_IN_A_SKILL.sub(r"\1\1\\", rule) if in_skill else rule
+    # Four more spaces make the item a code block, where nothing is imported and no comment hides.
+    # Backticks are not enough: in a plain item, Claude Code imports from between them.
+    indent = " " * 4 if "@" in rule or "<!--" in rule else ""
+    return f"- {indent}{written} <!-- lessond:{tag} -->{_ESCAPED if written != rule else ''}"
+
+
+def _wording(line: re.Match[str]) -> str:
+    rest = line["rest"].replace(_ESCAPED, "")
+    rule = " ".join(f"{line['item'] or line['line'] or ''} {rest}".split())
+    if rest == line["rest"]:
+        return rule
+    return _LIVE_IN_A_SKILL.sub(lambda found: found[0][: len(found[0]) // 2], rule)
 
 
 def _newline_of(text: str) -> str:

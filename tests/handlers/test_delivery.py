@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from lessond.agents.registry import AGENTS
 from lessond.errors import InputError
 from lessond.learning.signals import Scope
 from tests.support.home import PNPM
@@ -150,6 +151,11 @@ def test_a_hard_linked_file_stays_one_file_through_approval_and_undo(home, agent
     home.undo(proposal)
     assert twin.samefile(agents_md)
     assert twin.read_text() == "Be kind.\n"
+
+
+def test_a_comment_for_which_hermes_would_drop_the_file_is_an_obstacle():
+    assert AGENTS["hermes"].objects_to("Never write <!-- prettier-ignore --> in docs.")
+    assert not AGENTS["hermes"].objects_to('Never leave "<!--" in a template.')
 
 
 def test_a_card_says_where_a_link_leads(home, agents_md):
