@@ -14,6 +14,16 @@ _FRONTMATTER = re.compile(r"\s*---[ \t]*\n.*?\n---", re.S)
 _LANGUAGE = re.compile(r"[`~]{3,} *([\w+-]*)")
 _INDENTED_CODE = re.compile(r"(?: {4}|\t)\s*+(?![-*+] |\d+[.)] )[^`]*$")
 _ANOTHER_LANGUAGE = re.compile(r"""\w\(|^\s*(?:[{\[<]|[\w. ]+ =|(?:- )?["\w-]+: |import )""", re.M)
+_LINK = re.compile(
+    r"""
+    \]\( (?: <[^>]*+> | (?:[^\s()]|\([^\s()]*+\))*+ )  # where it leads
+  | \[ \w++:// [^\s\[\]]*+ (?=\][(\[])  # an address as its own label
+  | < \w++:// [^\s<>]*+ >
+  | ^[ ]{0,3} \[ (?!\^) [^\]]++ \]: \s*+ \S++
+  | \b(?:href|src)= \S++
+    """,
+    re.VERBOSE,
+)
 # An escape, a comment, a closed quotation, or else the start of what is still open.
 _SHELL_SYNTAX = re.compile(
     r"""\\.|(?<!\S)#[^\n]*|'[^']*'|"(?:\\.|[^"\\])*+"|(?P<open>['"]|<<(?!<))""", re.S
@@ -25,7 +35,7 @@ class Place(Enum):
     SHELL = auto()
     DOUBLE_QUOTES = auto()  # in a shell
     SINGLE_QUOTES = auto()  # in a shell
-    LITERAL = auto()  # another language, data or frontmatter: a dollar sign is a dollar sign
+    LITERAL = auto()  # another language, data, a link or frontmatter: nothing expands
 
 
 class Places:
@@ -46,7 +56,11 @@ class Places:
         before = text[self._starts[line.number - 1] : offset]
         if before.count("`") % 2:
             return _in_unlabelled(before.rpartition("`")[2])
-        return _in_unlabelled(before) if _INDENTED_CODE.match(line.text) else Place.PROSE
+        if _INDENTED_CODE.match(line.text):
+            return _in_unlabelled(before)
+        links = (link.span() for link in _LINK.finditer(line.text))
+        in_link = any(start <= len(before) < end for start, end in links)
+        return Place.LITERAL if in_link else Place.PROSE
 
     @cached_property
     def _lines(self) -> dict[int, Line]:

@@ -1,8 +1,8 @@
 """Taking out of a skill's Markdown what should never have been in it.
 
-`improve` offers these as repairs, and leaves alone what no variable could stand in for. Scoring
-applies them `everywhere` before it judges the rest of a skill, so a key or a leak earns nothing,
-and removing one cannot lower another dimension.
+`improve` offers these as repairs. Where no variable would expand, a credential gives way to a
+placeholder, and a lesser leak is left alone. Scoring applies them `everywhere` before it judges the
+rest of a skill, so a key or a leak earns nothing, and removing one cannot lower another dimension.
 """
 
 import posixpath
@@ -18,7 +18,7 @@ from lessond.skills.skill import Files, Skill
 
 _Edit = tuple[int, int, str]  # a span, and what replaces it
 
-_VARIABLE = re.compile(r"\$\{?(\w+)")
+_VARIABLE = re.compile(r"(?:\$\{?|YOUR_)(\w+)")
 # A link, or a path on another machine or under another account.
 _NOT_OUR_HOME = re.compile(
     r"(?:\w:|//|\]\()$|(?<![\w./])(?:ssh|su|sudo -\w*u|(?:docker|kubectl) exec) "
@@ -47,7 +47,7 @@ def remove_credentials(skill: Skill, *, everywhere: bool = False) -> Files:
             line_ends = "\n" * value.count("\n") if everywhere else ""
             yield secret.start, secret.end, variable.of(secret.kind, value) + line_ends
 
-    return _substituted(skill, edits, everywhere)
+    return _substituted(skill, edits, _as_placeholder)
 
 
 def shorten_home_paths(skill: Skill, *, everywhere: bool = False) -> Files:
@@ -64,20 +64,20 @@ def shorten_home_paths(skill: Skill, *, everywhere: bool = False) -> Files:
             if everywhere or not _NOT_OUR_HOME.search(before):
                 yield start, end, "%USERPROFILE%" if "\\" in text[start:end] else "~"
 
-    return _substituted(skill, edits, everywhere)
+    return _substituted(skill, edits, _forced if everywhere else _dropped)
 
 
 def hide_private_names(
     skill: Skill, private_terms: Sequence[str], *, everywhere: bool = False
 ) -> Files:
     """Hosts go first: one that holds a private term would no longer be known for a host."""
-    variable = _Variables(skill)
+    variable, otherwise = _Variables(skill), _forced if everywhere else _dropped
 
     def hosts(text: str) -> Iterator[_Edit]:
         for start, end in internal_hosts(text):
             yield start, end, variable.of("internal host", text[start:end].lower())
 
-    hostless = _substituted(skill, hosts, everywhere)
+    hostless = _substituted(skill, hosts, otherwise)
     if not (private := private_pattern(private_terms)):
         return hostless
     skill = skill.with_files(hostless)
@@ -92,7 +92,7 @@ def hide_private_names(
             if found[1]:
                 yield *found.span(), variable.of("private name", found[1].lower())
 
-    return _substituted(skill, names, everywhere)
+    return _substituted(skill, names, otherwise)
 
 
 class _Variables:
@@ -113,18 +113,38 @@ class _Variables:
         return self._given[value]
 
 
-def _substituted(skill: Skill, edits: Callable[[str], Iterable[_Edit]], everywhere: bool) -> Files:
+def _substituted(
+    skill: Skill,
+    edits: Callable[[str], Iterable[_Edit]],
+    otherwise: Callable[[_Edit], _Edit | None],
+) -> Files:
+    """`otherwise` says what becomes of an edit whose variable would not expand."""
+
     def rewritten(text: str) -> str:
         places, pieces, position = Places(text), [], 0
         for count, edit in enumerate(edits(text)):
             place = places.at(edit[0]) if count < _MOST_EDITS else Place.LITERAL
-            if fitted := _fitted(edit, place, text) or (edit if everywhere else None):
+            if fitted := _fitted(edit, place, text) or otherwise(edit):
                 start, end, variable = fitted
                 pieces += [text[position:start], variable]
                 position = end
         return "".join(pieces) + text[position:]
 
     return _in_markdown(skill, rewritten)
+
+
+def _forced(edit: _Edit) -> _Edit:
+    return edit
+
+
+def _dropped(edit: _Edit) -> None:
+    return None
+
+
+def _as_placeholder(edit: _Edit) -> _Edit:
+    """A bare word, which needs no escaping in any language and cannot pass for a variable."""
+    start, end, variable = edit
+    return start, end, variable.replace("${", "YOUR_").replace("}", "")
 
 
 def _fitted(edit: _Edit, place: Place, text: str) -> _Edit | None:

@@ -155,7 +155,7 @@ def test_a_variable_is_written_so_that_the_shell_expands_it(language, leaky, men
 @pytest.mark.parametrize(
     "leaky",
     [
-        fenced("python", f'get("http://10.2.0.7/", auth="{fake_key()}", ca="/home/mira/ca")'),
+        fenced("python", 'get("http://10.2.0.7/", ca="/home/mira/ca")'),
         fenced("yaml", "dump: /home/mira/dump"),
         fenced("", '{"dump": "/home/mira/dump"}'),
         fenced("sh", "cat <<'END'\n/home/mira/dump\nEND"),
@@ -165,13 +165,44 @@ def test_a_variable_is_written_so_that_the_shell_expands_it(language, leaky, men
         '    load("/home/mira/dump")',
         "Read [the dump](/home/mira/dump).",
         "Compare /home/mira/dump with /Users/tomas/dump.",
+        "Read [the graph](https://grafana.acme.corp/locks).",
+        "![The graph](<http://10.2.0.7/a b.png> 'Locks')",
+        "Read [https://grafana.acme.corp](https://grafana.acme.corp).",
+        "Read <https://grafana.acme.corp/locks>.",
+        "Read [the graph][1].\n\n[1]: https://grafana.acme.corp/locks",
+        'Read <a href="https://grafana.acme.corp/locks">the graph</a>.',
     ],
-    ids=range(10),
+    ids=range(16),
 )
 def test_a_leak_that_no_variable_can_stand_in_for_is_left_to_the_author(leaky):
     result = improved(f"{ENGLISH}\n{leaky}\n")
     assert result.files == {}
     assert result.after.failures("leakage")
+
+
+def test_a_host_beside_a_link_is_still_replaced():
+    text = ENGLISH + "See [the manual](https://example.com/a_(b)), then open https://{}/locks.\n"
+    result = improved(text.replace("{}", "grafana.acme.corp"))
+    assert result.files == {"SKILL.md": text.replace("{}", "${INTERNAL_HOST}")}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        fenced("python", 'get(url, headers={"Authorization": "Bearer @@"})'),
+        fenced("js", "const client = new Client('@@');"),
+        fenced("yaml", "auth: @@"),
+        fenced("", '{"auth": "@@"}'),
+        fenced("sh", "cat <<'END'\n@@\nEND"),
+        'Call `login("@@")`.',
+        "Read [the graph](https://example.com/locks?auth=@@).",
+    ],
+    ids=range(7),
+)
+def test_a_credential_goes_even_where_no_variable_would_expand(frame):
+    result = improved(f"{ENGLISH}\n{frame.replace('@@', fake_key())}\n")
+    assert result.files == {"SKILL.md": f"{ENGLISH}\n{frame.replace('@@', 'YOUR_TOKEN')}\n"}
+    assert not result.after.failures("security")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ _HIDE = "Replaced internal hosts and private terms with variables, which you mus
 _MECHANICAL: dict[str, tuple[Callable[..., Files], str]] = {
     "security.credentials": (
         scrubbing.remove_credentials,
-        "Replaced credentials with variables. Revoke the old ones.",
+        "Replaced credentials with variables or placeholders. Revoke the old ones.",
     ),
     "security.invisible_characters": (scrubbing.remove_invisible, "Deleted invisible characters."),
     "leakage.home_paths": (scrubbing.shorten_home_paths, "Took user names out of home paths."),
