@@ -12,6 +12,7 @@ from lessond.cli.common import load_app
 from lessond.config.folders import home_of
 from lessond.config.loading import load_settings
 from lessond.config.settings import TelegramSettings
+from lessond.config.variables import with_stored
 from lessond.errors import InputError
 from lessond.learning.display import counted
 from lessond.llm.settings import LlmSettings
@@ -29,7 +30,7 @@ class Wizard:
     def __init__(self, *, ask: bool, quiet: bool) -> None:
         self._ask = ask and sys.stdin.isatty()
         self._quiet = quiet
-        self._config = ConfigFile(os.environ)
+        self._config = ConfigFile(with_stored(os.environ))
 
     def run(self, llm: dict[str, Any], token: str | None, chat_id: int | None) -> dict[str, Any]:
         agents = first_look.agents_here({**os.environ, "HOME": str(home_of(os.environ))})
@@ -95,7 +96,7 @@ class Wizard:
         url = config.get("telegram", "base_url") or TelegramSettings().base_url
         given = {"token": token or known, "base_url": url, "chat_id": 1}
         checked = load_settings(config.path, {}, {"telegram": given}).telegram
-        found = pair(checked.token.get_secret_value(), checked.base_url, _show_code)
+        found = pair(checked, with_stored(os.environ), _show_code)
         config.set("telegram", chat_id=found.chat_id)
         if found.chat_id != found.user_id and not config.get("telegram", "allowed_users"):
             config.set("telegram", allowed_users=[found.user_id])

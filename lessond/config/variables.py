@@ -13,13 +13,32 @@ _MAX_BYTES = 64 << 10
 _ASSIGNMENT = re.compile(r"""(?:export\s+)?(\w+)\s*=\s*(["']?)(.*)\2""")
 
 
-def stored_variables(folders: Folders, env: Mapping[str, str]) -> dict[str, str]:
+def with_stored(env: Mapping[str, str]) -> dict[str, str]:
+    """The variables in effect. The process's own go first, however a proxy's name is spelled."""
+    stored = stored_variables(env)
+    overruled = {name.lower() for name in env if name.lower().endswith("_proxy") and env[name]}
+    return {name: stored[name] for name in stored if name.lower() not in overruled} | dict(env)
+
+
+def stored_variables(env: Mapping[str, str]) -> dict[str, str]:
     """Those in the `environment` file, and systemd's credentials, each under its own name."""
-    file, credentials = folders.config / "environment", env.get("CREDENTIALS_DIRECTORY")
+    file, credentials = _file(env), env.get("CREDENTIALS_DIRECTORY")
     found = _assignments(file) if os.path.exists(file) else {}
     for credential in Path(credentials).glob("*") if credentials else ():
         found[credential.name] = read_text(credential, _MAX_BYTES).strip()
     return found
+
+
+def file_with(env: Mapping[str, str], values: Mapping[str, str]) -> tuple[Path, str]:
+    """The `environment` file, and its text with these set and all else as it is."""
+    file = _file(env)
+    lines = read_text(file, _MAX_BYTES).splitlines() if os.path.exists(file) else []
+    kept = (x for x in lines if not ((m := _ASSIGNMENT.fullmatch(x.strip())) and m[1] in values))
+    return file, "".join(f"{line}\n" for line in [*kept, *map("=".join, values.items())])
+
+
+def _file(env: Mapping[str, str]) -> Path:
+    return Folders.of(env).config / "environment"
 
 
 def _assignments(file: Path) -> dict[str, str]:

@@ -39,6 +39,7 @@ class Engine:
         self._app = app
         self._steps = Pipeline(app)
         self._policy = app.policy
+        self._stopping_since: float | None = None
         self._logs_read = self._history_learned = False
 
         def worker(name: str, step: Step, patience: float = float("inf")) -> Worker:
@@ -64,7 +65,7 @@ class Engine:
         self._skill_events = Watcher(self._skills.wake)
         self._link = self._steps.telegram(on_update=self._memory.wake)
         if self._link:
-            self._threads.append(threading.Thread(target=self._link.run, daemon=True))
+            self._threads += self._link.threads()
         self._scheduler = BackgroundScheduler(timezone="UTC")
 
     def __enter__(self) -> "Engine":
@@ -77,19 +78,27 @@ class Engine:
         return self
 
     def __exit__(self, *failure: object) -> None:
-        self._steps.interrupt()
-        self._scheduler.shutdown(wait=False)
-        if self._link:
-            self._link.stop()
-        self._wake(self._workers)
-        deadline = time.monotonic() + _STOP_SECONDS
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        self.stop()
         self._log_events.close()
         self._skill_events.close()
 
+    def stop(self) -> list[str]:
+        """Returns the workers that are still in a step. Only the first call waits for them."""
+        if self._stopping_since is None:
+            self._stopping_since = time.monotonic()
+            self._steps.interrupt()
+            self._scheduler.shutdown(wait=False)
+            if self._link:
+                self._link.stop()
+            self._wake(self._workers)
+        for thread in self._threads:
+            thread.join(max(0, self._stopping_since + _STOP_SECONDS - time.monotonic()))
+        return [thread.name for thread in self._threads if thread.is_alive()]
+
     @property
     def is_healthy(self) -> bool:
+        if self._stopping_since is not None:
+            return time.monotonic() - self._stopping_since < _COORDINATOR_PATIENCE
         alive = all(thread.is_alive() for thread in self._threads)
         return alive and not any(worker.is_stuck for worker in self._workers)
 

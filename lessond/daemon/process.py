@@ -13,6 +13,7 @@ from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.pipeline import Pipeline
 from lessond.errors import LessondError
 from lessond.handlers.app import App
+from lessond.handlers.problems import report
 from lessond.log import log
 from lessond.store.locks import held
 
@@ -54,7 +55,11 @@ def serve(app: App) -> None:
 def _supervise(
     app: App, engine: Engine, config: ConfigWatch, signals: "queue.SimpleQueue[int]"
 ) -> App | None:
-    """Wait for a reason to stop. Returns the app to go on with, if the config has changed."""
+    """Wait for a reason to stop. Returns the app to go on with, if the config has changed.
+
+    By then every worker has ended, or the next engine would do the same work beside it.
+    """
+    reloaded = None
     interval = min(POLL_SECONDS, systemd.watchdog_seconds(app.env) or POLL_SECONDS)
     while True:
         if systemd.watchdog_seconds(app.env) and engine.is_healthy:
@@ -65,8 +70,10 @@ def _supervise(
         if number in (signal.SIGTERM, signal.SIGINT):
             systemd.notify(app.env, "STOPPING=1")
             return None
-        if reloaded := config.changed(asked=number == signal.SIGHUP):
-            return reloaded
+        if reloaded := config.changed(asked=number == signal.SIGHUP) or reloaded:
+            if not (busy := engine.stop()):
+                return reloaded
+            report(app, "reload", f"The new config waits for a step to end: {', '.join(busy)}.")
 
 
 @contextmanager

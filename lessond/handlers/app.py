@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lessond.config.folders import Folders, home_of
 from lessond.config.loading import load_settings, version_of
 from lessond.config.settings import Settings
-from lessond.config.variables import stored_variables
+from lessond.config.variables import with_stored
 from lessond.handlers.policy_file import PolicyFile
 from lessond.handlers.restoring import finish_restore
 from lessond.learning.neighbours.policy import Policy
@@ -48,7 +48,7 @@ class App:
         env = os.environ if env is None else env
         folders = Folders.of(env)
         finish_restore(folders)
-        env = {**stored_variables(folders, env), **env, "HOME": str(home_of(env))}
+        env = {**with_stored(env), "HOME": str(home_of(env))}
         file = config if isinstance(config, Path) else folders.config_file
         values = None if isinstance(config, Path) else config
         version = version_of(file)

@@ -35,10 +35,14 @@ def notify(app: App, tx: Tx, text: str, attachment: str | None = None) -> None:
         outbox.say(tx, text, attachment, unasked=True)
 
 
-def _due(app: App, tx: Tx) -> list[Proposal]:
+def room_today(app: App, tx: Tx) -> int:
     midnight = app.now().astimezone().replace(hour=0, minute=0, second=0, microsecond=0)
-    room = app.settings.telegram.daily_cards - outbox.cards_since(tx, midnight)
-    return proposals.without_card(tx)[:room] if room > 0 else []
+    return max(0, app.settings.telegram.daily_cards - outbox.cards_since(tx, midnight))
+
+
+def _due(app: App, tx: Tx) -> list[Proposal]:
+    room = room_today(app, tx)
+    return proposals.without_card(tx)[:room] if room else []
 
 
 def _introduce(app: App, tx: Tx) -> list[Proposal]:

@@ -71,9 +71,7 @@ def health(app: App) -> dict[str, Any]:
 
 def warnings(app: App, tx: Tx) -> Iterator[str]:
     yield from dict.fromkeys(facts.problems(tx).values())
-    yield from (
-        f"A Telegram message is parked until the next start: {p}" for p in outbox.parked(tx)
-    )
+    yield from outbox.parked(tx)
     yield from journal.problems(tx)
     for delivery in deliveries.every(tx):
         if delivery.problem and delivery.state is not deliveries.State.DELETED:

@@ -133,13 +133,14 @@ def _bot(app: App) -> Finding:
     settings = app.settings.telegram
     if not settings.enabled:
         return Finding("telegram", "ok", "Off, so you decide with `lessond inbox`.")
-    from lessond.telegram.pairing import bot_name
+    from lessond.telegram.pairing import try_chat
 
     try:
-        name = bot_name(settings.token.get_secret_value(), settings.base_url)
+        name, chat_id = try_chat(settings, app.env)
     except LessondError as error:
-        return Finding("telegram", "fail", str(error), "Check the network and [telegram].")
-    return Finding("telegram", "ok", f"@{name} answers, and writes to chat {settings.chat_id}.")
+        fix = "Check [telegram], the network and the proxy variables."
+        return Finding("telegram", "fail", str(error), fix)
+    return Finding("telegram", "ok", f"@{name} answers, and may write to chat {chat_id}.")
 
 
 def _database(app: App) -> Finding:

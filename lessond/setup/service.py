@@ -6,18 +6,21 @@ import re
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 
+from lessond.config.variables import file_with, stored_variables
 from lessond.errors import LessondError, MissingDependencyError
 from lessond.handlers.app import App
+from lessond.store.private import write_privately
 
 # A service starts with none of the shell's variables. These say where things are; none is secret.
 _PLACES = re.compile(
     r"PATH|LESSOND_HOME|XDG_(CONFIG|DATA)_HOME|CLAUDE_CONFIG_DIR|(CODEX|HERMES|GEMINI_CLI)_HOME"
     r"|OPENCLAW_(HOME|PROFILE|STATE_DIR|WORKSPACE_DIR)|PI_CODING_AGENT_DIR"
 )
+_NETWORK = re.compile(r"(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)")
 _RUN = (sys.executable, "-m", "lessond", "run")
 
 
@@ -29,8 +32,13 @@ class Service:
     stop: tuple[str, ...]
     query: tuple[str, ...]
     env: Mapping[str, str]
+    secrets: Mapping[str, str] = field(default_factory=dict)  # anyone can read the definition
 
     def install(self, *, start: bool) -> None:
+        if self.secrets:
+            file, text = file_with(self.env, self.secrets)
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_privately(file, text.encode())
         self.file.parent.mkdir(parents=True, exist_ok=True)
         self.file.write_bytes(self.definition)
         if start:
@@ -75,7 +83,13 @@ def service_for(app: App, platform: str = sys.platform) -> Service:
     places = {name: value for name, value in sorted(app.env.items()) if _PLACES.fullmatch(name)}
     if "LESSOND_HOME" in places:
         places["LESSOND_HOME"] = str(app.folders.data)
-    return _launchd(app, places) if platform == "darwin" else _systemd(app, places)
+    # What the `environment` file sets is left to it, so that an edit there takes effect.
+    from_the_shell = sorted(app.env.items() - stored_variables(app.env).items())
+    network = {name: value for name, value in from_the_shell if _NETWORK.fullmatch(name)}
+    secrets = {name: value for name, value in network.items() if "@" in value}
+    places |= {name: value for name, value in network.items() if name not in secrets}
+    service = _launchd(app, places) if platform == "darwin" else _systemd(app, places)
+    return replace(service, secrets=secrets)
 
 
 def _systemd(app: App, places: dict[str, str]) -> Service:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lessond.store import facts
 from lessond.store.database import Tx, rows, scalar, stamp, update_row
 
 _ATTEMPTS = 5
+_LATEST_TOPIC = "topic"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Card:
 
 def say(tx: Tx, text: str, attachment: str | None = None, *, unasked: bool = False) -> None:
     sql = "INSERT INTO outbox (text, attachment, unasked) VALUES (?, ?, ?)"
-    tx.execute(sql, [text, attachment, unasked])
+    job_id = tx.execute(sql, [text, attachment, unasked]).lastrowid
+    if not unasked:
+        facts.put(tx, _topic_key(job_id, None), facts.get(tx, _LATEST_TOPIC))
 
 
 def send_card(tx: Tx, proposal_id: int, *, unasked: bool = True) -> None:
@@ -38,6 +42,17 @@ def send_card(tx: Tx, proposal_id: int, *, unasked: bool = True) -> None:
         [proposal_id, unasked],
     )
     refresh_card(tx, proposal_id)
+    facts.put(tx, _topic_key(None, proposal_id), None if unasked else facts.get(tx, _LATEST_TOPIC))
+
+
+def answer_in(tx: Tx, topic: int | None) -> None:
+    """Have the answers that are queued from now on go to this topic of the chat."""
+    facts.put(tx, _LATEST_TOPIC, topic)
+
+
+def topic_of(tx: Tx, job: Job) -> int | None:
+    topic: int | None = facts.get(tx, _topic_key(job.id, job.proposal_id))
+    return topic
 
 
 def refresh_card(tx: Tx, proposal_id: int) -> None:
@@ -49,25 +64,29 @@ def refresh_card(tx: Tx, proposal_id: int) -> None:
     )
 
 
-def next_job(tx: Tx, now: datetime, *, quiet: bool) -> Job | None:
-    """In quiet hours, only answers to the user and silent edits."""
+def next_job(tx: Tx, now: datetime, *, quiet: bool, full: bool, after: int) -> Job | None:
+    """In quiet hours, only answers to the user and silent edits.
+
+    A parked card has given up its place in the day's cap, so it waits while that is `full`.
+    """
     found = rows(
         tx,
         "SELECT id, proposal_id, text, attachment, attempts FROM outbox"
-        " WHERE attempts < ? AND not_before <= ? AND NOT (unasked AND ?) ORDER BY id LIMIT 1",
-        _ATTEMPTS,
-        stamp(now),
-        quiet,
+        " WHERE id > ? AND attempts < ? AND not_before <= ? AND NOT (unasked AND ?)"
+        " AND NOT (unasked AND proposal_id IS NOT NULL AND problem IS NOT NULL AND ?)"
+        " ORDER BY id LIMIT 1",
+        *(after, _ATTEMPTS, stamp(now), quiet, full),
     )
     return Job(**found[0]) if found else None
 
 
 def finish(tx: Tx, job: Job) -> None:
     tx.execute("DELETE FROM outbox WHERE id = ?", [job.id])
+    facts.put(tx, _topic_key(job.id, job.proposal_id), None)
 
 
 def back_off(tx: Tx, job: Job, problem: str, now: datetime) -> None:
-    """Let the jobs behind a refused one go first. After a few attempts it is parked."""
+    """Park a job, so that those behind it go first. After a few attempts it waits for a start."""
     later = now + timedelta(seconds=5 * 4**job.attempts)
     columns = {"attempts": job.attempts + 1, "not_before": later, "problem": problem}
     update_row(tx, "outbox", job.id, columns)
@@ -87,8 +106,13 @@ def waiting(tx: Tx) -> int:
 
 
 def parked(tx: Tx) -> list[str]:
-    found = rows(tx, "SELECT problem FROM outbox WHERE attempts >= ?", _ATTEMPTS)
-    return [row["problem"] for row in found]
+    """What is set aside, and why."""
+    warnings = []
+    for job in rows(tx, "SELECT * FROM outbox WHERE problem IS NOT NULL ORDER BY id"):
+        what = f"card for proposal {job['proposal_id']}" if job["proposal_id"] else "message"
+        until = " until the next start" if job["attempts"] >= _ATTEMPTS else ""
+        warnings.append(f"A Telegram {what} is parked{until}: {job['problem']}")
+    return warnings
 
 
 def card_for(tx: Tx, proposal_id: int) -> Card | None:
@@ -108,9 +132,17 @@ def card_shown(tx: Tx, card: Card, now: datetime) -> None:
 
 
 def cards_since(tx: Tx, start: datetime) -> int:
-    """Cards sent unasked since `start`, and those still on their way."""
-    sql = "SELECT count(*) FROM cards WHERE unasked AND (sent_at IS NULL OR sent_at >= ?)"
+    """Cards sent unasked since `start`, and those on their way that are not parked."""
+    sql = (
+        "SELECT count(*) FROM cards LEFT JOIN outbox USING (proposal_id)"
+        " WHERE cards.unasked AND (sent_at >= ? OR (sent_at IS NULL AND problem IS NULL))"
+    )
     return int(scalar(tx, sql, stamp(start)))
+
+
+def _topic_key(job_id: int | None, proposal_id: int | None) -> str:
+    # A card's job gets a new id each time that the proposal changes.
+    return f"topic:card:{proposal_id}" if proposal_id else f"topic:job:{job_id}"
 
 
 def _card(tx: Tx, condition: str, *params: object) -> Card | None:

@@ -43,6 +43,12 @@ def render(app: App, proposal: Proposal, view: View) -> Card:
     return Card(html, (*buttons, (view.refusal, f"reject {proposal.id}")), view.answers[0].scope)
 
 
+def bare(proposal: Proposal) -> Card:
+    """For a closed proposal whose details cannot be read."""
+    heading = _Span(f"#{proposal.id} · {proposal.state.capitalize()}", "b")
+    return Card(f"{_marked_up(heading)}\n{_marked_up(_Span(plain(proposal.title, 300)))}", (), None)
+
+
 def units(text: str) -> int:
     """Telegram's limits are safe to count in UTF-16 units."""
     return len(text.encode("utf-16-le")) // 2

@@ -62,6 +62,11 @@ def run(app: App, tx: Tx, command: str) -> str | None:
     return action(app, tx, int(number.removeprefix("#")), rest)
 
 
+def decides(command: str) -> bool:
+    """Whether it may change a proposal, and so a file."""
+    return _first_word(command)[0].lower() in _ACTIONS.keys() - {"show"}
+
+
 def from_reply(card: Card, text: str) -> str:
     """The command that a reply to this card stands for."""
     if text.startswith("/"):

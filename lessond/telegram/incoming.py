@@ -2,16 +2,17 @@
 
 import re
 import sqlite3
+from contextlib import suppress
 from datetime import datetime, timedelta
 
-from telegram import Update, User
+from telegram import Message, Update, User
 
 from lessond.errors import InputError, LessondError
 from lessond.handlers.app import App
 from lessond.log import log
 from lessond.store import facts, outbox
 from lessond.store.database import Tx, stamp
-from lessond.telegram import commands
+from lessond.telegram import chat, commands
 
 # Telegram keeps an update for a day, and numbers them afresh after an idle week. By then our
 # offset protects nothing, and could be above the new numbers and hide them.
@@ -25,13 +26,27 @@ def offset(app: App, bot: User) -> int | None:
     return int(saved["next"]) if fresh else None
 
 
+def is_a_decision(app: App, bot: User, update: Update) -> bool:
+    with app.store.read() as tx, suppress(InputError):
+        command = _command(tx, bot, update) if _is_allowed(app, tx, update) else None
+        return commands.decides(command or "")
+    return False
+
+
 def handle(app: App, bot: User, update: Update) -> str | None:
     """Act on an update. Returns what to show if it was a tap; other replies go to the outbox."""
     with app.store.write() as tx:
         facts.put(tx, f"offset:{bot.id}", {"next": update.update_id + 1, "at": stamp(app.now())})
-        if not _is_allowed(app, update):
+        if update.message and (new_id := _new_chat_id(app, tx, update.message)):
+            chat.follow(app, tx, new_id)
+            return None
+        if not _is_allowed(app, tx, update):
             log.info("ignored a Telegram update from someone who may not decide")
             return None
+        if update.message and _is_for_us(tx, bot, update):
+            # Outside a forum, a chain of replies has such an id too, but nothing can be sent to it.
+            in_topic = update.message.is_topic_message
+            outbox.answer_in(tx, update.message.message_thread_id if in_topic else None)
         try:
             with tx.atomic():
                 command = _command(tx, bot, update)
@@ -49,9 +64,24 @@ def handle(app: App, bot: User, update: Update) -> str | None:
         return reply
 
 
-def _is_allowed(app: App, update: Update) -> bool:
-    settings, chat, user = app.settings.telegram, update.effective_chat, update.effective_user
-    return bool(chat and user and chat.id == settings.chat_id and user.id in settings.deciders)
+def _new_chat_id(app: App, tx: Tx, message: Message) -> int | None:
+    """Telegram itself announces a supergroup, in both the old chat and the new."""
+    if chat.is_ours(app, tx, message.migrate_from_chat_id):
+        return message.chat_id
+    return message.migrate_to_chat_id if chat.is_ours(app, tx, message.chat_id) else None
+
+
+def _is_allowed(app: App, tx: Tx, update: Update) -> bool:
+    place, user = update.effective_chat, update.effective_user
+    may_decide = user is not None and user.id in app.settings.telegram.deciders
+    return may_decide and place is not None and chat.is_ours(app, tx, place.id)
+
+
+def _is_for_us(tx: Tx, bot: User, update: Update) -> bool:
+    try:
+        return _command(tx, bot, update) is not None
+    except InputError:
+        return True
 
 
 def _command(tx: Tx, bot: User, update: Update) -> str | None:

@@ -1,90 +1,180 @@
 """Sending what is in the outbox. A job leaves it only once Telegram has taken it."""
 
+import threading
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
-from telegram.error import BadRequest, TelegramError
+from telegram.error import BadRequest, ChatMigrated, NetworkError
 
 from lessond.handlers import cards, decisions
 from lessond.handlers.app import App
+from lessond.learning.redaction import redact
 from lessond.log import log
 from lessond.store import outbox, proposals
-from lessond.store.database import StoreError
+from lessond.store.database import Tx
 from lessond.store.outbox import Job
-from lessond.telegram.card import plain, render
-from lessond.telegram.faults import is_unknown_chat
+from lessond.store.proposals import State
+from lessond.telegram import chat
+from lessond.telegram.card import Card, bare, plain, render
+from lessond.telegram.connection import PATIENCE, Connection
+from lessond.telegram.faults import refuses_the_chat, refuses_the_request
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _CAPTION_UNITS = 1024
+_UPLOAD_SECONDS = 300
+FAILURES_TO_SUSPECT = 3
 
 
-async def send_waiting(app: App, bot: Bot) -> None:
-    cards.release(app)
-    while job := _next_job(app):
+@dataclass(frozen=True)
+class _Message:
+    """All that a job sends, read beforehand, so that what fails in sending is Telegram's."""
+
+    chat_id: int
+    topic: int | None
+    text: str = ""
+    file: tuple[str, bytes] | None = None  # its name and its contents
+    card: Card | None = None
+    replaces: int | None = None  # the card that is already in the chat
+
+
+class Sender:
+    def __init__(self, app: App, connection: Connection, stopping: threading.Event) -> None:
+        self._app = app
+        self._connection = connection
+        self._stopping = stopping
+        self._failures = Counter[int]()  # by job, since anything last got through
+
+    def send_waiting(self) -> None:
+        """Raises what would stop any job alike. One that fails by itself is set aside."""
+        while not self._stopping.is_set():
+            cards.release(self._app)
+            if (job := self._next_job()) is None:
+                return
+            try:
+                self._carry_out(job)
+            except ChatMigrated as moved:
+                with self._app.store.write() as tx:
+                    if moved.new_chat_id == chat.current(self._app, tx):
+                        raise
+                    chat.follow(self._app, tx, moved.new_chat_id)
+            except NetworkError as error:
+                if refuses_the_chat(error) or not self._fails_alone(job):
+                    raise
+                self._set_aside(job, error)
+
+    def _next_job(self, after: int = 0) -> Job | None:
+        app, now = self._app, self._app.now()
+        with app.store.read() as tx:
+            quiet, full = app.settings.telegram.is_quiet(now), not cards.room_today(app, tx)
+            return outbox.next_job(tx, now, quiet=quiet, full=full, after=after)
+
+    def _fails_alone(self, job: Job) -> bool:
+        """A timeout or a server's error looks like an outage, until the next job gets through."""
+        self._failures[job.id] += 1
+        if self._failures[job.id] < FAILURES_TO_SUSPECT or self._stopping.is_set():
+            return False
+        behind = self._next_job(after=job.id)
+        return behind is not None and self._carry_out(behind)
+
+    def _carry_out(self, job: Job) -> bool:
+        """Whether it got through."""
+        app = self._app
         try:
-            if job.proposal_id:
-                await _show_card(app, bot, job, job.proposal_id)
-            else:
-                await _say(app, bot, job)
+            with app.store.read() as tx:
+                message = _message(app, tx, job)
         except Exception as error:
-            of_the_link = isinstance(error, TelegramError) and not isinstance(error, BadRequest)
-            if of_the_link or is_unknown_chat(error) or isinstance(error, StoreError):
-                raise  # any job would fail alike
-            log.warning("a Telegram message could not be sent", why=str(error))
-            with app.store.write() as tx:
-                outbox.back_off(tx, job, str(error), app.now())
+            self._set_aside(job, error)
+            return False
+        try:
+            message_id = self._send(message)
+        except NetworkError as error:
+            if not refuses_the_request(error):
+                raise
+            self._set_aside(job, error)
+            return False
+        with app.store.write() as tx:
+            if job.proposal_id and message.card:
+                card = outbox.Card(job.proposal_id, message.chat_id, message_id, message.card.scope)
+                outbox.card_shown(tx, card, app.now())
+            outbox.finish(tx, job)
+        if message.card and not message.replaces:
+            log.info("card sent", proposal=job.proposal_id)
+        self._failures.clear()
+        return True
+
+    def _send(self, message: _Message) -> int:
+        patience = _UPLOAD_SECONDS if message.file else PATIENCE
+        try:
+            return self._connection.ask(lambda bot: _post(bot, message), patience)
+        except BadRequest as error:
+            said = str(error).lower()
+            # The second means that the user deleted the card, and would not want it back.
+            if message.replaces and ("not modified" in said or "to edit not found" in said):
+                return message.replaces
+            if message.topic and ("thread not found" in said or "topic_" in said):
+                return self._send(replace(message, topic=None))  # it was deleted or closed
+            raise
+
+    def _set_aside(self, job: Job, error: Exception) -> None:
+        cause = redact(self._connection.explain(error))
+        log.warning("a Telegram message is parked", proposal=job.proposal_id, why=cause)
+        with self._app.store.write() as tx:
+            outbox.back_off(tx, job, cause, self._app.now())
 
 
-def _next_job(app: App) -> Job | None:
-    with app.store.read() as tx:
-        return outbox.next_job(tx, app.now(), quiet=app.settings.telegram.is_quiet(app.now()))
-
-
-async def _say(app: App, bot: Bot, job: Job) -> None:
-    chat_id, text = app.settings.telegram.chat_id, job.text or ""
+def _message(app: App, tx: Tx, job: Job) -> _Message:
+    message = _Message(chat.current(app, tx), outbox.topic_of(tx, job), job.text or "")
     if job.attachment:
         file = Path(job.attachment)
-        caption = plain(text, _CAPTION_UNITS)
-        await bot.send_document(chat_id, file.read_bytes(), caption, filename=file.name)
-    else:
-        await bot.send_message(chat_id, plain(text), link_preview_options=_NO_PREVIEW)
-    with app.store.write() as tx:
-        outbox.finish(tx, job)
-
-
-async def _show_card(app: App, bot: Bot, job: Job, proposal_id: int) -> None:
-    chat_id = app.settings.telegram.chat_id
-    with app.store.read() as tx:
-        proposal = proposals.get(tx, proposal_id)
+        return replace(message, file=(file.name, file.read_bytes()))
+    if job.proposal_id is None:
+        return message
+    proposal, shown = proposals.get(tx, job.proposal_id), outbox.card_for(tx, job.proposal_id)
+    if shown and shown.chat_id == message.chat_id:
+        message = replace(message, replaces=shown.message_id)
+    try:
         view = decisions.view(app, tx, proposal)
-        shown = outbox.card_for(tx, proposal_id)
+    except Exception:
+        if proposal.state is State.OPEN:
+            raise
+        # Or a broken proposal would stay parked after the user had rejected it.
+        return replace(message, card=bare(proposal))
     card = render(app, proposal, view)
-    row = [InlineKeyboardButton(label, callback_data=data) for label, data in card.buttons]
-    keyboard = InlineKeyboardMarkup([row]) if row else None
+    if view.attach_diff and view.diff and card.buttons and not message.replaces:
+        message = replace(message, file=(f"{proposal.id}.diff", view.diff.encode()))
+    return replace(message, card=card)
 
-    message_id = shown.message_id if shown and shown.chat_id == chat_id else None
-    if message_id:
-        try:
-            await bot.edit_message_text(
-                card.html,
-                chat_id,
-                message_id,
-                parse_mode="HTML",
-                reply_markup=keyboard,
-                link_preview_options=_NO_PREVIEW,
-            )
-        except BadRequest as error:
-            # The second means that the user deleted the card, and would not want it back.
-            if not any(r in str(error).lower() for r in ("not modified", "to edit not found")):
-                raise
-    elif shown:
-        if view.attach_diff and view.diff and row:
-            await bot.send_document(chat_id, view.diff.encode(), filename=f"{proposal_id}.diff")
-        message = await bot.send_message(
-            chat_id, card.html, "HTML", reply_markup=keyboard, link_preview_options=_NO_PREVIEW
+
+async def _post(bot: Bot, message: _Message) -> int:
+    """Returns the id of the message in the chat."""
+    to, topic, card = message.chat_id, message.topic, message.card
+    if message.file:
+        (name, data), caption = message.file, plain(message.text, _CAPTION_UNITS) or None
+        sent = await bot.send_document(to, data, caption, filename=name, message_thread_id=topic)
+        if card is None:
+            return sent.message_id
+    text, markup = (card.html, "HTML") if card else (plain(message.text), None)
+    buttons = card.buttons if card else ()
+    row = [InlineKeyboardButton(label, callback_data=data) for label, data in buttons]
+    keyboard = InlineKeyboardMarkup([row]) if row else None
+    if message.replaces:
+        await bot.edit_message_text(
+            text,
+            to,
+            message.replaces,
+            parse_mode=markup,
+            reply_markup=keyboard,
+            link_preview_options=_NO_PREVIEW,
         )
-        message_id = message.message_id
-        log.info("card sent", proposal=proposal_id)
-    with app.store.write() as tx:
-        outbox.card_shown(tx, outbox.Card(proposal_id, chat_id, message_id, card.scope), app.now())
-        outbox.finish(tx, job)
+        return message.replaces
+    sent = await bot.send_message(
+        to,
+        text,
+        markup,
+        reply_markup=keyboard,
+        link_preview_options=_NO_PREVIEW,
+        message_thread_id=topic,
+    )
+    return sent.message_id

@@ -3,7 +3,7 @@ import signal
 import socket
 from contextlib import ExitStack
 
-from lessond.store.locks import is_held
+from lessond.store.locks import held, is_held
 from tests.support.home import PNPM, eventually
 
 
@@ -60,3 +60,20 @@ def test_a_config_saved_while_it_starts_is_loaded(home):
             eventually(lambda: is_held(home.app.folders.daemon_lock))
             (home.data / "config.toml").write_text('[logs]\npaths = ["~/extra.jsonl"]\n')
         eventually(lambda: home.status()["turns"] == 1)
+
+
+def test_a_reload_starts_no_worker_until_the_old_ones_have_ended(home):
+    (home.path / "extra.jsonl").write_text('{"role": "user", "content": "one"}\n')
+    home.status()
+    with ExitStack() as cleanup:
+        with held(home.app.folders.write_lock):  # keeps the coordinator in its first step
+            daemon = home.start("run")
+            cleanup.callback(daemon.wait)
+            cleanup.callback(daemon.kill)
+            eventually(lambda: "caught up" in home.daemon_log)
+            (home.data / "config.toml").write_text('[logs]\npaths = ["~/extra.jsonl"]\n')
+            eventually(lambda: home.status()["turns"] or home.status()["warnings"])
+            assert home.status()["turns"] == 0
+            assert "waits for a step to end" in home.status()["warnings"][0]
+        eventually(lambda: home.status()["turns"] == 1)
+        assert home.status()["warnings"] == []

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.fake_model import FakeModel
 from tests.support.fake_telegram import TOKEN, RefusedError
 from tests.support.home import PNPM
@@ -37,3 +39,23 @@ def test_a_bad_config_is_a_finding_too(home):
     home.configure(telegram={"quiet_hours": "late"})
     status, checks = examined(home)
     assert (status, "22:00-08:00" in checks["config"]["detail"]) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        RefusedError("Bad Request: chat not found"),
+        RefusedError("Forbidden: bot was blocked by the user", 403),
+    ],
+)
+def test_a_chat_that_the_bot_cannot_write_to_is_a_fault(home, telegram, refusal):
+    telegram.objection = lambda method, form: "chat_id" in form and refusal
+    status, checks = examined(home)
+    assert (status, "telegram.chat_id" in checks["telegram"]["detail"]) == (1, True)
+
+
+def test_the_check_of_the_chat_follows_a_supergroup_and_leaves_no_message(home, telegram):
+    home.configure(telegram={"chat_id": -100, "allowed_users": [1]})
+    telegram.upgrade(-100, -1001234, announced=False)
+    assert "may write to chat -1001234" in examined(home)[1]["telegram"]["detail"]
+    assert telegram.messages == []

@@ -80,6 +80,24 @@ def test_the_environment_file_gives_a_service_its_secrets(home):
     assert (home.app.env["MY_KEY"], home.app.env["LANG"]) == ("a=b", "C.UTF-8")
 
 
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_the_service_keeps_the_shells_proxies_and_their_passwords_stay_private(home, platform):
+    file, secret = home.data / "environment", "http://me:hunter2@127.0.0.1:3128"
+    home.data.mkdir()
+    file.write_text("# Mine\nNO_PROXY=from-the-file\nhttps_proxy=http://old:one@127.0.0.1:1\n")
+    plain = dict(home.env)
+    home.env |= {"ALL_PROXY": "socks5://127.0.0.1:1080", "https_proxy": secret}
+    service = service_for(home.app, platform)
+    service.install(start=False)
+    definition = service.file.read_text()
+    assert "socks5://127.0.0.1:1080" in definition
+    assert "hunter2" not in definition
+    assert "from-the-file" not in definition  # or an edit of the file would change nothing
+    assert App.load(plain).env["https_proxy"] == secret
+    assert file.read_text().startswith("# Mine\nNO_PROXY=from-the-file\n")
+    assert file.stat().st_mode & 0o077 == 0
+
+
 @needs_systemd
 def test_systemd_accepts_the_units(home, monkeypatch):
     installed = service_for(home.app, "linux")

@@ -36,6 +36,8 @@ class Sent:
     buttons: dict = field(default_factory=dict)
     document: bytes | None = None
     was_card: bool = False
+    chat: int = OWNER
+    topic: int | None = None
 
 
 class FakeTelegram:
@@ -44,6 +46,8 @@ class FakeTelegram:
         self.tap_answers = []
         self.refusals = []  # of malformed requests: a correct client causes none
         self.outage = None  # a RefusedError to answer everything with
+        self.objection = lambda method, form: None  # or a RefusedError, for this request alone
+        self.supergroups = {}  # a group's new id, by its old one
         self.longest_poll = 1
         self._updates = []
         self._update_ids = itertools.count(100)
@@ -78,13 +82,20 @@ class FakeTelegram:
 
     def tap(self, card, data, user=OWNER):
         query = {"id": "q", "chat_instance": "1", "data": data, "from": _user(user)}
-        self._push(callback_query={**query, "message": _message(card.id, OWNER)})
+        self._push(callback_query={**query, "message": _message(card.id, card.chat)})
 
     def type(self, text, replying_to=None, user=OWNER, chat=OWNER, **extra):
         message = {**_message(next(self._message_ids), chat), "from": _user(user), "text": text}
         if replying_to:
             message["reply_to_message"] = _message(replying_to.id, chat)
         self._push(message=message | extra)
+
+    def upgrade(self, group, supergroup, *, announced):
+        self.supergroups[group] = supergroup
+        if announced:
+            old, new = (_message(next(self._message_ids), chat) for chat in (group, supergroup))
+            self._push(message=old | {"migrate_to_chat_id": supergroup})
+            self._push(message=new | {"migrate_from_chat_id": group})
 
     def restart_numbering(self):
         self._update_ids = itertools.count(1)
@@ -99,8 +110,11 @@ class FakeTelegram:
     def call(self, token, method, form):
         if token != TOKEN:
             raise RefusedError("Unauthorized", 401)
-        if self.outage:
-            raise self.outage
+        if refusal := self.outage or self.objection(method, form):
+            raise refusal
+        if moved := self.supergroups.get(int(form.get("chat_id", 0))):
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise RefusedError(upgraded, migrate_to_chat_id=moved)
         try:
             return getattr(self, f"_{method.lower()}")(form)
         except RefusedError as refusal:
@@ -118,6 +132,9 @@ class FakeTelegram:
             self._updates = [u for u in self._updates if u["update_id"] >= offset]
             self._changed.wait_for(lambda: self._updates, seconds)
             return [update for update in self._updates if update["update_id"] >= offset]
+
+    def _sendchataction(self, form):
+        return True
 
     def _sendmessage(self, form):
         buttons = _buttons(form)
@@ -145,8 +162,10 @@ class FakeTelegram:
         return True
 
     def _add(self, form, message):
+        message.chat = int(form["chat_id"])
+        message.topic = int(form.get("message_thread_id", 0)) or None
         self.messages.append(message)
-        return _message(message.id, int(form["chat_id"]))
+        return _message(message.id, message.chat)
 
 
 def _shown(form, text, limit):

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from lessond.handlers import decisions
+from lessond.handlers import cards, decisions
+from lessond.store.locks import held
 from tests.support.fake_telegram import TOKEN, RefusedError
 from tests.support.home import PNPM, eventually
 
@@ -81,6 +82,20 @@ def test_the_running_daemon_rides_out_an_outage(home, telegram):
         eventually(home.project_rules.exists)
         eventually(lambda: not home.status()["warnings"])
     assert TOKEN not in home.daemon_log
+
+
+def test_messages_go_out_while_a_decision_waits_for_another_programs_write(home, telegram):
+    home.keeps_saying()
+    with home.daemon():
+        with held(home.app.folders.write_lock):
+            telegram.type("/inbox")
+            telegram.type("/approve 1")
+            eventually(lambda: telegram.notices)
+            with home.app.store.write() as tx:
+                cards.notify(home.app, tx, "Still here.")
+            eventually(lambda: "Still here." in telegram.notices)
+            assert not home.project_rules.exists()
+        eventually(home.project_rules.exists)
 
 
 def test_quiet_hours_hold_cards_but_not_answers(home, telegram):

@@ -1,0 +1,86 @@
+"""Requests to Telegram, as calls that block and that another thread can end.
+
+The event loop runs only while a request is under way, so nothing slow can ever run inside it.
+"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+from telegram import Bot
+from telegram.error import TimedOut
+from telegram.request import HTTPXRequest
+
+from lessond.proxies import certificates, proxy_for
+from lessond.telegram.faults import explain
+
+T = TypeVar("T")
+
+# For the whole of a request, since no timeout of httpx covers the handshake with a SOCKS proxy.
+PATIENCE = 20
+_STEP_SECONDS = 10  # to connect, or for the next bytes; a proxy makes both slower
+
+# Opts in to the library's next type for `retry_after`; without it, each 429 prints a warning.
+os.environ.setdefault("PTB_TIMEDELTA", "1")
+
+
+class Connection:
+    """For one thread at a time, apart from `hang_up`."""
+
+    def __init__(self, token: str, base_url: str, env: Mapping[str, str]) -> None:
+        self._token = token
+        self._base_url = base_url
+        self._env = env
+        self._bot: Bot | None = None
+        self._proxy_variable: str | None = None
+        self._loop = asyncio.new_event_loop()
+        self._hung_up = asyncio.Event()
+        self._grace = 0.0
+
+    def ask(self, request: Callable[[Bot], Awaitable[T]], patience: float = PATIENCE) -> T:
+        # Made here, so that a bad proxy variable is a fault of the link and not of the daemon.
+        self._bot = self._bot or self._connect()
+        return self._loop.run_until_complete(self._within(patience, request(self._bot)))
+
+    def hang_up(self, grace: float = 0) -> None:
+        """End any request, now or later, that takes over `grace` seconds more."""
+        self._grace = grace
+        with suppress(RuntimeError):  # it has been closed
+            self._loop.call_soon_threadsafe(self._hung_up.set)
+
+    def close(self) -> None:
+        for task in asyncio.all_tasks(self._loop):  # left by Ctrl-C
+            task.cancel()
+        if self._bot:
+            self._loop.run_until_complete(self._bot.request.shutdown())
+        self._loop.close()
+
+    def explain(self, error: Exception) -> str:
+        return explain(error, self._proxy_variable).replace(self._token, "[token]")
+
+    def _connect(self) -> Bot:
+        proxy = proxy_for(self._base_url, self._env)
+        self._proxy_variable = proxy.variable if proxy else None
+        http = HTTPXRequest(
+            connect_timeout=_STEP_SECONDS,
+            read_timeout=_STEP_SECONDS,
+            proxy=proxy.address if proxy else None,
+            httpx_kwargs={"trust_env": False, "verify": certificates(self._env)},
+        )
+        return Bot(self._token, f"{self._base_url}/bot", request=http, get_updates_request=http)
+
+    async def _within(self, seconds: float, request: Awaitable[T]) -> T:
+        answer, ending = asyncio.ensure_future(request), asyncio.create_task(self._end())
+        await asyncio.wait([answer, ending], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        ending.cancel()
+        answer.cancel()
+        await asyncio.gather(answer, ending, return_exceptions=True)
+        if answer.cancelled():
+            raise TimedOut
+        return answer.result()
+
+    async def _end(self) -> None:
+        await self._hung_up.wait()
+        await asyncio.sleep(self._grace)
