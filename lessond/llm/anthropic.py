@@ -1,9 +1,11 @@
 """Anthropic's Messages API, which MiniMax and llama.cpp also speak."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel, NonNegativeInt
 
 from lessond.llm.exchange import Completion, Ending, Request
-from lessond.llm.http import Endpoint
+from lessond.llm.http import Client
 from lessond.llm.settings import RoleSettings
 
 _ENDINGS = {
@@ -42,8 +44,9 @@ class _Envelope(Outcome):
 
 
 class AnthropicMessages:
-    def __init__(self, base_url: str) -> None:
-        self._endpoint = Endpoint(f"{base_url.removesuffix('/v1')}/v1/messages")
+    def __init__(self, base_url: str, client: Client) -> None:
+        self._url = f"{base_url.removesuffix('/v1')}/v1/messages"
+        self._client = client
 
     async def complete(self, request: Request, key: str) -> Completion:
         # No temperature, schema or prefill: some model or compatible server refuses each of them.
@@ -55,10 +58,12 @@ class AnthropicMessages:
             **_thinking(request.options),
         }
         headers = {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
-        reply = await self._endpoint.post(body, headers, _Envelope, key)
-        return reply.completion(
+        reply = await self._client.post(self._url, body, headers, _Envelope, key)
+        completion = reply.completion(
             "".join(block.text for block in reply.content or () if block.type == "text")
         )
+        written = (reply.usage or _Usage()).output_tokens or 0
+        return replace(completion, prompt_tokens=completion.tokens - written)
 
 
 def _thinking(options: RoleSettings) -> dict[str, object]:

@@ -10,15 +10,29 @@ class ModelError(LessondError):
 
 
 class ModelUnavailableError(ModelError):
-    """The fault is not in the request, so the same request may work later."""
+    """The fault is not in the request, so the same request may work later.
+
+    A provider cannot always tell. It then sets `may_be_the_text`, and its caller finds out.
+    """
+
+    def __init__(
+        self,
+        what: str,
+        remedy: str = "",
+        *,
+        may_be_the_text: bool = False,
+        tokens: int = 0,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(f"{what} {remedy}".rstrip())
+        self.what = what
+        self.may_be_the_text = may_be_the_text
+        self.tokens = tokens  # billed despite the failure
+        self.retry_after = retry_after
 
 
 class ModelBusyError(ModelUnavailableError):
     """A failure that may pass within seconds."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 class ModelInterruptedError(ModelUnavailableError):

@@ -1,8 +1,10 @@
 """One request to a provider and its completion, in terms that all providers share."""
 
+import ipaddress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from lessond.llm.settings import RoleSettings
 
@@ -25,6 +27,7 @@ class Completion:
     text: str
     ending: Ending
     tokens: int  # in and out; 0 if the provider did not say
+    prompt_tokens: int = 0  # of our text, as a server counted it; 0 if unknown
 
 
 class Provider(Protocol):
@@ -35,3 +38,13 @@ class Provider(Protocol):
 def estimate_tokens(text: str) -> int:
     """On the high side: three ASCII characters to a token, or one Chinese character."""
     return len(text.encode()) // 3 + 1
+
+
+def is_on_this_machine(url: str) -> bool:
+    """Text for such a server must not go by a proxy."""
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -48,7 +48,8 @@ class Model:
         self._clock = clock
         self.stop = stop or threading.Event()
         self._backoff = backoff
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
+        self._callers: list[Caller] = []  # at most one, in a list so that twins share it
         self.calls = 0  # replies paid for, usable or not
         self.tokens = 0  # what they cost
 
@@ -105,11 +106,7 @@ class Model:
             with suppress(BadReplyError):
                 return parse(cached)
 
-        completion = self._caller.call(role, budget, request)
-        with self._counting:
-            self.calls += 1
-            self.tokens += completion.tokens
-        answer = answer_in(completion, role)
+        answer = answer_in(self._caller.call(role, budget, request, self._count), role)
         parsed = parse(answer)
         if not fresh and not find_secrets(answer):
             self._cache.put(key, answer, self._clock())
@@ -125,15 +122,37 @@ class Model:
         return max(0, self.settings.limit(budget) - self._ledger.spent(budget, self._clock()))
 
     def close(self) -> None:
-        """Set the stop event: running and later calls raise `ModelUnavailableError`."""
+        """Set the stop event: running and later calls raise `ModelUnavailableError`.
+
+        The connections, the commands and the thread that served them are gone when it returns.
+        """
         self.stop.set()
+        for caller in self._callers:
+            caller.close()
+
+    def _count(self, tokens: int) -> None:
+        with self._lock:
+            self.calls += 1
+            self.tokens += tokens
 
     @cached_property
     def _caller(self) -> "Caller":
         # httpx and asyncio are slow to import, and most commands never call a model.
         from lessond.llm.caller import Caller
 
-        return Caller(self.settings, self._env, self._ledger, self._clock, self.stop, self._backoff)
+        with self._lock:
+            if not self._callers:
+                self._callers.append(
+                    Caller(
+                        self.settings,
+                        self._env,
+                        self._ledger,
+                        self._clock,
+                        self.stop,
+                        self._backoff,
+                    )
+                )
+        return self._callers[0]
 
     def _cache_key(self, request: Request, sample: str | None) -> str:
         who = [self.settings.provider, self.settings.base_url, request.options.model]

@@ -24,13 +24,14 @@ def served(home):
 def model(served, monkeypatch):
     """The same with no socket between, for tests in this process: a run makes a hundred calls."""
 
-    def call(caller, role, budget, request):
-        if caller._stop.is_set():
+    def call(caller, role, budget, request, paid):
+        if caller._loop._stop.is_set():
             raise ModelInterruptedError("stopping")
         body = {"system": request.system, "messages": [{"role": "user", "content": request.prompt}]}
         reply = served.answer(Request("/v1/messages", {}, body))
         tokens, limit = sum(reply.tokens), caller._settings.limit(budget)
         caller._ledger.reserve(role, budget, tokens, limit, caller._clock())
+        paid(tokens)
         return Completion(reply.text, Ending.DONE, tokens)
 
     monkeypatch.setattr(Caller, "call", call)

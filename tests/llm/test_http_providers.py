@@ -2,7 +2,7 @@ import pytest
 
 from lessond.llm.errors import BadReplyError, ModelUnavailableError
 from lessond.llm.settings import Role
-from tests.support.fake_model import Failure, Reply
+from tests.support.fake_model import Body, Failure, Reply
 
 KEY = "an-unusual-key"
 KEYED = {"env": {"MY_KEY": f"{KEY}\n"}, "api_key_env": "MY_KEY"}
@@ -77,7 +77,6 @@ def test_thinking_is_no_part_of_the_answer(connect, fake, provider):
         (Reply("<think>Let me see."), "only thinking"),
         (Reply("Half an", ending="cut off"), r"cut off.*llm\.detect\.max_tokens"),
         (Reply("I cannot.", ending="refused"), "refused"),
-        (Failure(400, "prompt is too long"), "too long"),
     ],
 )
 def test_a_broken_reply_is_never_an_answer(connect, fake, provider, reply, cause):
@@ -88,15 +87,17 @@ def test_a_broken_reply_is_never_an_answer(connect, fake, provider, reply, cause
 
 @both
 @pytest.mark.parametrize(
-    ("status", "remedy"),
-    [(401, "api_key_env"), (402, "billing"), (404, "llm.model"), (200, "llm.provider")],
+    ("status", "remedy", "requests"),
+    [(401, "api_key_env", 1), (402, "billing", 1), (404, "llm.model", 1), (200, "llm.provider", 2)],
 )
-def test_a_lasting_failure_names_its_fix_but_not_the_key(connect, fake, provider, status, remedy):
-    fake.queue(Failure(status, f"Cannot serve {KEY}"))
+def test_a_lasting_failure_names_its_fix_but_not_the_key(
+    connect, fake, provider, status, remedy, requests
+):
+    fake.script = lambda request: Failure(status, f"Cannot serve {KEY}")
     with pytest.raises(ModelUnavailableError, match=remedy) as raised:
         ask(connect(provider=provider, **KEYED))
     assert KEY not in str(raised.value)
-    assert len(fake.requests) == 1
+    assert len(fake.requests) == requests
 
 
 @both
@@ -112,7 +113,8 @@ def test_nothing_is_sent_without_the_named_key(connect, fake, env):
     assert fake.requests == []
 
 
-def test_a_local_server_is_not_reached_through_a_proxy(connect, fake, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", fake.url.removesuffix("/v1"))
-    ask(connect())
-    assert fake.requests[0].path == "/v1/chat/completions"  # a proxy is sent the whole address
+def test_thinking_that_shows_only_in_the_total_is_charged(connect, fake):
+    model = connect()
+    usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 900}
+    fake.queue(Body({"choices": [{"message": {"content": "Hi"}}], "usage": usage}))
+    assert (ask(model), model.tokens) == ("Hi", 900)

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import tempfile
 import threading
+from contextlib import closing
 from pathlib import Path
 
 from lessond.errors import ConfigError
@@ -11,7 +12,7 @@ from lessond.learning.redaction import redact
 from lessond.llm import SCRATCH_PREFIX
 from lessond.llm.command import Command, Output
 from lessond.llm.errors import BadReplyError, ModelUnavailableError, quoted
-from lessond.llm.waiting import run_until
+from lessond.llm.waiting import Loop
 from lessond.skills.evolution.artifacts import Artifacts
 from lessond.skills.evolution.job import Job
 from lessond.skills.skill import Skill, write_copy
@@ -39,7 +40,8 @@ class Runner:
         with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as scratch:
             folder = Path(scratch, skill.folder.name)
             write_copy(skill, folder)
-            output = run_until(self._stop, self._run(folder, scenario))
+            with closing(Loop(self._stop)) as loop:
+                output = loop.run(self._run(folder, scenario))
         if output.status:
             raise ModelUnavailableError(
                 f"The runner `{self._name}` exited with status {output.status}: "
