@@ -4,7 +4,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -66,20 +66,18 @@ def forget(
     """Delete all that came from a project, a conversation or a pattern, rules included."""
     from lessond.cli.screen import say
     from lessond.handlers import forgetting
-    from lessond.handlers.projects import Projects
 
     if [project, conversation, pattern].count(None) != 2 or "" in (project, conversation):
         raise InputError("Give one of --project, --conversation and --pattern.")
     app = load_app()
     if pattern is not None:
         erase, what = partial(forgetting.forget_pattern, app, pattern), f"pattern {pattern}"
+    elif project:
+        erase = partial(forgetting.forget_place, app, "project", project)
+        what = f"project {forgetting.project_names(app, project)[0]}"
     else:
-        place: Literal["project", "conversation"] = "project" if project else "conversation"
-        name = conversation or ""
-        if project:
-            folder = os.path.realpath(project) if os.path.exists(project) else project
-            name = Projects(app).root_of(folder) or folder
-        erase, what = partial(forgetting.forget_place, app, place, name), f"{place} {name}"
+        erase = partial(forgetting.forget_place, app, "conversation", conversation or "")
+        what = f"conversation {conversation}"
     if not yes:
         _confirm(what, erase(dry_run=True))
     gone = erase()

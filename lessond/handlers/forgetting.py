@@ -3,17 +3,20 @@
 One transaction deletes the rows and notes the files, which `leftovers` deletes after the commit.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from lessond.agents.reading import without_readers, without_replies
+from lessond.config.folders import expand
 from lessond.errors import InputError
 from lessond.handlers import leftovers
 from lessond.handlers.app import App
 from lessond.handlers.delivery import obstacle
 from lessond.handlers.destinations import project_in_question
 from lessond.handlers.evolution.forgetting import forget as forget_evolution
+from lessond.handlers.evolution.forgetting import forget_repairs
 from lessond.handlers.grouping import terms_of
 from lessond.handlers.memory.forgetting import forget as forget_memories
 from lessond.handlers.projects import Projects
@@ -43,7 +46,20 @@ def forget_place(app: App, place: Place, name: str, *, dry_run: bool = False) ->
 
     A project is everything in its folder and below.
     """
-    return _forget(app, lambda tx: _forget_place(app, tx, place, name), dry_run)
+    names = project_names(app, name) if place == "project" else [name]
+    return _forget(app, lambda tx: _forget_place(app, tx, place, names), dry_run)
+
+
+def project_names(app: App, typed: str) -> list[str]:
+    """The project that is meant, and then each other path under which its folder may be stored.
+
+    Links are resolved when a log is read, but only if the folder is still there.
+    """
+    folder = expand(typed, app.env)
+    real = os.path.realpath(folder)
+    named = real if os.path.exists(folder) else typed
+    root = Projects(app).root_of(named) or named
+    return list(dict.fromkeys([root, real, os.path.normpath(folder.absolute())]))
 
 
 def forget_pattern(app: App, pattern_id: int, *, dry_run: bool = False) -> Forgotten:
@@ -60,15 +76,19 @@ def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgot
     return gone
 
 
-def _forget_place(app: App, tx: Tx, place: Place, name: str) -> Forgotten:
+def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten:
+    name = names[0]
     again, changes = erasure.tombstone(place, name) in erasure.tombstones(tx), tx.conn.total_changes
-    turns, seen = erasure.erase_place(tx, place, name)
+    erased = [erasure.erase_place(tx, place, each) for each in names]
+    turns = [row for rows, _ in erased for row in rows]
+    seen = [row for _, rows in erased for row in rows]
     traces = Traces(
         messages={(row["agent"], row["message"]) for row in turns + seen},
         conversations={(row["agent"], row["conversation"]) for row in turns + seen},
         conversation=name if place == "conversation" else None,
-        folders=(name, app.short(name)) if place == "project" else (),
+        folders=(*names, *map(app.short, names)) if place == "project" else (),
     )
+    forget_repairs(tx, traces)
     erasure.erase_mentions(tx, traces)
     placed = {
         pattern.id
@@ -86,11 +106,13 @@ def _forget_place(app: App, tx: Tx, place: Place, name: str) -> Forgotten:
             rules += _lift_out(app, tx, pattern_id, traces)
             _describe_afresh(app, tx, pattern_id, traces)
     notes = forget_memories(app, tx, traces)
-    copies = _older_copies(app, [name])
+    copies = _older_copies(app, names)
     if not (again or turns or touched or notes or copies) and tx.conn.total_changes == changes:
         raise InputError(f"Nothing is stored from {place} {name}. `lessond turns` shows the names.")
-    erasure.bury(tx, place, name, app.now())
-    _forget_logs(app, tx, name)
+    for each in names:
+        erasure.bury(tx, place, each, app.now())
+        logs.forget_problems(tx, each)
+    _forget_readers(app, tx)
     _erase_copies(app, tx, replace(traces, marks=marks), copies)
     return Forgotten(len(turns), len(emptied), rules, copies)
 
@@ -173,14 +195,13 @@ def _older_copies(app: App, words: list[str]) -> list[Path]:
     ]
 
 
-def _forget_logs(app: App, tx: Tx, name: str) -> None:
+def _forget_readers(app: App, tx: Tx) -> None:
     projects, tombstones = Projects(app), erasure.tombstones(tx)
 
     def is_forgotten(conversation: str, cwd: str, at: object) -> bool:
         return forgotten_until(tombstones, conversation, projects.root_of(cwd)) is not None
 
     logs.rewrite_cursors(tx, lambda cursor: without_readers(cursor, is_forgotten))
-    logs.forget_problems(tx, name)
 
 
 def _erase_copies(app: App, tx: Tx, traces: Traces, older: list[Path]) -> None:

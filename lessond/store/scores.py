@@ -60,6 +60,10 @@ def outcomes(tx: Tx) -> list[Row]:
     return [row | {"at": datetime.fromisoformat(row["at"])} for row in found]
 
 
+def forget_outcomes(tx: Tx, skills: Iterable[str]) -> None:
+    tx.conn.executemany("DELETE FROM improve_outcomes WHERE skill = ?", zip(skills))
+
+
 def _select(tx: Tx, condition: str, *params: object) -> list[Scored]:
     found = []
     for row in rows(tx, f"SELECT * FROM scores WHERE {condition} ORDER BY id", *params):

@@ -8,7 +8,7 @@ from lessond.handlers.app import App
 from lessond.handlers.evolution import offers
 from lessond.handlers.evolution.subjects import artifacts_root, case_id
 from lessond.skills.evolution.artifacts import Artifacts
-from lessond.store import contents, erasure, evolution, proposals
+from lessond.store import contents, erasure, evolution, proposals, scores, skills
 from lessond.store.database import Row, Tx, stamp
 from lessond.store.erasure import Traces
 from lessond.store.locks import is_held
@@ -45,6 +45,13 @@ def forget(app: App, tx: Tx, traces: Traces) -> tuple[list[Path], list[str]]:
             going.add(proposal.id)
     erasure.erase_proposals_by_id(tx, going)
     return files, [case_id(row) for row in said]
+
+
+def forget_repairs(tx: Tx, traces: Traces) -> None:
+    """What `improve` tried is kept by a skill's name. Call it while the skills are still known."""
+    known = [(str(skill.path), skill.name) for skill in skills.every(tx)]
+    known += [(path, scored.name) for path, scored in scores.latest(tx).items()]
+    scores.forget_outcomes(tx, {name for path, name in known if traces.is_inside(path)})
 
 
 def drop_cases(app: App, cases: Collection[str]) -> None:
