@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run demo test test-live lint bench soak
+.PHONY: run demo test test-live lint bench soak kills
 
 run: $(READY)
 	@exec $(BIN)/lessond run
@@ -33,6 +33,9 @@ bench: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m benchmarks.soak
+
+kills: $(READY)
+	$(BIN)/python -m benchmarks.kills $(KILLS)
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lessond needs Python 3.11 or later. Try: make PYTHON=python3.12")'

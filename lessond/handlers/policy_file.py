@@ -5,6 +5,7 @@ from pathlib import Path
 from lessond.config.settings import LearningSettings
 from lessond.errors import InputError
 from lessond.learning.neighbours.policy import STARTER, Policy, parse_policy
+from lessond.store.private import write_privately
 from lessond.textfile import read_text, signature
 
 _MAX_BYTES = 256 << 10
@@ -39,7 +40,7 @@ class PolicyFile:
         if self.path is None:
             own = self._candidates[-1]
             own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            own.write_text(STARTER, encoding="utf-8")
+            write_privately(own, STARTER.encode())
 
 
 def _read(path: Path) -> Policy:

@@ -13,7 +13,7 @@ from pathlib import Path
 from lessond.config.variables import file_with, stored_variables
 from lessond.errors import LessondError, MissingDependencyError
 from lessond.handlers.app import App
-from lessond.store.private import write_privately
+from lessond.store.private import replacing, write_privately
 
 # A service starts with none of the shell's variables. These say where things are; none is secret.
 _PLACES = re.compile(
@@ -40,7 +40,9 @@ class Service:
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_privately(file, text.encode())
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        self.file.write_bytes(self.definition)
+        with replacing(self.file) as draft:
+            os.fchmod(draft.fileno(), 0o644)  # systemd warns of a unit that others cannot read
+            draft.write(self.definition)
         if start:
             self._succeeds(self.stop)
             for command in self.start:
