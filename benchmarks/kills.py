@@ -3,7 +3,8 @@
     python -m benchmarks.kills [KILLS [SEED]]
 
 Two kills in three come just before a seeded commit, rename or deletion, and the others after a
-seeded delay. Exits 1 if a turn, a sighting, a card, a decision or a line is lost or doubled.
+seeded delay. Exits 1 if a turn, a sighting, a decision or a line is lost or doubled, or a card is
+lost. A card can come twice, since Telegram gives no way to learn whether it took a message.
 """
 
 import random

@@ -270,7 +270,7 @@ def test_what_the_daemon_had_read_but_not_yet_stored_does_not_come_back(home):
     assert home.status()["turns"] == 1
 
 
-def test_nothing_is_left_while_the_daemon_runs_or_waits_for_telegram(home, client, telegram):
+def test_nothing_is_left_while_the_daemon_runs(home, client, telegram):
     home.keeps_saying([RULE, FACT], project=client, conversation=TALK)
     with home.daemon():
         home.json("forget", "--yes", "--project", client)
