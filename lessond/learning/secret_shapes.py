@@ -1,4 +1,4 @@
-"""What secrets look like, and what only looks like one.
+"""The shapes that leave little doubt of a secret, and what only looks like one.
 
 Boundaries are ASCII throughout, because Chinese puts no space before or after a secret.
 """
@@ -6,6 +6,9 @@ Boundaries are ASCII throughout, because Chinese puts no space before or after a
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+
+from lessond.learning.secret_values import is_literal
 
 MARKER = "[redacted"
 
@@ -33,22 +36,27 @@ ISSUED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Shape:
     """A secret that its context gives away."""
 
     kind: str
-    cues: tuple[str, ...]  # in lower case, with 0 for any digit and a space for a hyphen
-    pattern: re.Pattern[str]  # matches at a cue; the last group that took part is the secret
+    cues: tuple[str, ...]  # lower case; all digits are alike here, as are space and hyphen
+    source: str  # matches at a cue; the last group that took part is the secret
     is_real: Callable[[str], bool]
     reach: int = 0  # if set, it is looked for anywhere this close to a cue, on either side
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        # Compiling them all would add a tenth of a second to every command.
+        return re.compile(self.source, re.ASCII | re.IGNORECASE)
 
 
 _PLACEHOLDER = re.compile(
     r"""
     ^(?: [<{\[(%/~&=-] | \$[A-Za-z_{(] | \$\d$ | \.{1,2}/ | \w+:// )
   | your[_ -] | [_-]here$ | example | placeholder | dummy | change_?me | xxxx | \*\*\* | \.\.\.
-  | \[redacted | \$\{ | \{\{
+  | \$\{ | \{\{
   | ^[A-Za-z_][\w.]*(?:[(\[]|<\w) | ^[A-Za-z_]+(?:[?!]?\.[A-Za-z_]\w*)+!?$  # code
   | ^(?-i:[A-Z][A-Z0-9]{0,9}(?:_[A-Z0-9]{1,12})+)$  # the name of a variable
   | ^[a-z]+\d{0,3}(?:_[a-z]+\d{0,3})*_?(?:token|key|secret)s?$  # or of a type
@@ -62,16 +70,9 @@ _TECHNICAL_NAME = re.compile(
     r"(?:base|sha|aes|rsa|hs|rs|utf|int|float|win|ed|x|iso|rfc|http)\d\d|i18n|a11y|\dT\d\d",
     re.IGNORECASE,
 )
-# What people and programs say about a password, in the place where its value could stand.
+# A word in the place of a password that may as well describe or name it.
 _REMARK = re.compile(
-    r"""
-    [a-z]+(?:ed|ing|ble|ly) | [a-z_]*(?:password|passwd)[a-z_]* | pass | secret | string | text
-  | true | false | none | null | empty | blank | wrong | (?:in)?correct | (?:in)?valid | right
-  | optional | fine | okay | good | weak | strong | long | short | safe | (?:in)?secure | same
-  | different | hidden | unknown | gone | lost | forgotten | here | there | below | above
-  | default | plaintext | bcrypt | scrypt | argon2\w* | sha-?\d+ | base64 | hash
-    """,
-    re.IGNORECASE | re.VERBOSE,
+    r"[a-z]+(?:ed|ing|ble|ly)|[a-z_]*(?:password|passwd)[a-z_]*|argon2\w*|sha-?\d+", re.IGNORECASE
 )
 
 
@@ -90,7 +91,7 @@ def _lists_names(value: str) -> bool:
 
 
 def _is_password(value: str) -> bool:
-    return len(value) >= 4 and not (_PLACEHOLDER.search(value) or _REMARK.fullmatch(value))
+    return is_literal(value) and not (_PLACEHOLDER.search(value) or _REMARK.fullmatch(value))
 
 
 def _is_more_than_a_word(value: str) -> bool:
@@ -120,20 +121,18 @@ def _has_key_material(value: str) -> bool:
     return re.search(r"[A-Za-z0-9+/]{20}", value) is not None
 
 
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.ASCII | re.IGNORECASE)
-
-
-_QUOTED = r"""\\?["'`“‘「]([^\s"'`“”‘’「」\\][^\n"'`“”‘’「」\\]{0,2000}+)\\?["'`”’」]"""
+QUOTED = r"""\\?["'`“‘「]([^\s"'`“”‘’「」\\][^\n"'`“”‘’「」\\]{0,2000}+)\\?["'`”’」]"""
 # Printable ASCII up to a quote or a separator, less the punctuation that ends a sentence.
-_BARE = r"""((?:[!#-%(*+\-/-:<-\[^_a-{}~]|[.,;&)]++(?=[\w!@#$%^*])(?!\w{1,40}=))++)"""
-_VALUE = f"(?:{_QUOTED}|{_BARE})"
-_ASSIGNED = r"""(?:\\?["']\]?|\*\*)?[ \t]{0,8}(?:=>|:=|[:=：])(?:\*\* )?[ \t]{0,8}"""
-_IS_IN_CHINESE = r" ?(?:就?是|[为為]|(?:[改换換设設]|[设設][置定])[成为為了]了?|[:=：])[ :：]{0,3}"
-_IS = r"(?: (?:for|of|to|on) (?:[\w.@-]{1,40} ){0,2}[\w.@-]{1,40})? (?:is|was|to)(?: now)?:? "
-_GIVEN = f"(?:{_ASSIGNED}|{_IS}|{_IS_IN_CHINESE}| )"
+_BARE = r"""((?:[!#-%(*+\-/-:<-\[^_a-{}~]|[.,;&)]++(?=[\w!@#$%^*])(?!\w{1,40}=)|\.{3,}+)++)"""
+_VALUE = f"(?:{QUOTED}|{_BARE})"
+ASSIGNED = r"""(?:\\?["']\]?|\*\*)?[ \t]{0,8}(?:=>|:=|[:=：])(?:\*\* )?[ \t]{0,8}"""
+IS_IN_CHINESE = r" ?(?:就?是|[为為]|(?:[改换換设設]|[设設][置定])[成为為了]了?|[:=：])[ :：]{0,3}"
+IS = r"(?: (?:for|of|to|on) (?:[\w.@-]{1,40} ){0,2}[\w.@-]{1,40})? (?:is|was|to)(?: now)?:? "
+_GIVEN = f"(?:{ASSIGNED}|{IS}|{IS_IN_CHINESE}| )"
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pass(?=[=\"'])|pwd|(?<!\w)pw(?= ?[:=]))"
+_PASSWORD = (
+    r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pass(?==|[\"'](?! :))|pwd|(?<!\w)pw(?= ?[:=]))"
+)
 _PASSWORD_CUES = ("pass", "pw")
 _CLOSES_A_CLAUSE = r"(?=[.,;!]?(?:\n|\Z)|[.,;] )"
 _KEY_OWNERS = ("api", "access", "secret", "private", "auth", "app", "master", "encryption")
@@ -146,115 +145,105 @@ SHAPES = (
         "private key",
         ("     begin ",),
         # The body is matched by its look, since a pasted key is often cut off before its end line.
-        _pattern(
-            r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-            r"(?:[\s>\"',]*+(?:\\[rn]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+"
-            r"|[a-z0-9+/=]{16,}+|[a-z0-9+/=]++(?=[\r\n\\\"']| ?-----|\Z)))*+"
-            r"(?:\s*+-----END [A-Z0-9 ]{0,40}-----)?)"
-        ),
+        r"(-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:[\s>\"',]*+(?:\\[rn]|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+"
+        r"|[a-z0-9+/=]{16,}+|[a-z0-9+/=]++(?=[\r\n\\\"']| ?-----|\Z)))*+"
+        r"(?:\s*+-----END [A-Z0-9 ]{0,40}-----)?)",
         _has_key_material,
     ),
     Shape(
         "password",
         ("://",),
-        _pattern(r"://[\w.%+@-]{0,100}:([!$-.0-;=@-~]{1,200})@(?=[\w\[])"),
+        r"://[\w.%+@-]{0,100}:([!$-.0-;=@-~]{1,200})@(?=[\w\[])",
         _is_password,
     ),
     # Wherever a value is certain to follow, even a plain word is a password.
     Shape(
         "password",
         _PASSWORD_CUES,
-        _pattern(
-            f"{_PASSWORD}(?:{_ASSIGNED}|{_IS}){_QUOTED}"
-            f"|(?:(?-i:PASSWORD|PASSWD|(?<=_)PASS|(?<=_)PWD)=|(?<=--)password[= ]){_VALUE}"
-            f"|(?:(?<=my )|(?<=the )|(?<=our ))password{_IS}([a-z]++){_CLOSES_A_CLAUSE}"
-            f"|(?<=\\w )(?<!if )(?<! a )(?<!no )password is ([a-z]++){_CLOSES_A_CLAUSE}"
-            f"|passphrase is ((?:(?!not |in |to |for )[a-z]++ ){{3,7}}[a-z]++){_CLOSES_A_CLAUSE}"
-        ),
+        f"{_PASSWORD}(?:{ASSIGNED}|{IS}){QUOTED}"
+        f"|(?:(?-i:PASSWORD|PASSWD|(?<=_)PASS|(?<=_)PWD)=|(?<=--)password[= ]){_VALUE}"
+        f"|(?:(?<=my )|(?<=the )|(?<=our ))password{IS}(?<! to )([a-z]++){_CLOSES_A_CLAUSE}"
+        f"|(?<=\\w )(?<!if )(?<! a )(?<!no )password is ([a-z]++){_CLOSES_A_CLAUSE}"
+        f"|passphrase is ((?:(?!not |in |to |for )[a-z]++ ){{3,7}}[a-z]++){_CLOSES_A_CLAUSE}",
         _is_password,
     ),
     Shape(
         "password",
         _PASSWORD_CUES,
-        _pattern(f"{_PASSWORD}(?:{_ASSIGNED}|{_IS}|{_IS_IN_CHINESE}){_VALUE}"),
+        f"{_PASSWORD}(?:{ASSIGNED}|{IS}|{IS_IN_CHINESE}){_VALUE}",
         _is_more_than_a_word,
     ),
     Shape(
         "password",
         ("密码", "密碼", "口令"),
-        _pattern(f"..(?:{_IS_IN_CHINESE}{_VALUE}| ?(?=[a-z]{{0,40}}\\d){_BARE})"),
+        f"..(?:{IS_IN_CHINESE}{_VALUE}| ?(?=[a-z]{{0,40}}\\d){_BARE})",
         _is_password,
     ),
     Shape(
         "password",
         ("mysql", "pass", "curl "),
-        _pattern(
-            r"(?:mysql[^\n|;&]{0,120}? (?-i:-p)|(?<=ssh)pass -p ?"
-            rf"|curl[^\n|;&]{{0,200}}? (?-i:-u|--user) [\"']?[\w.@-]{{1,80}}:){_VALUE}"
-        ),
+        r"(?:mysql[^\n|;&]{0,120}? (?-i:-p)|(?<=ssh)pass -p ?"
+        rf"|curl[^\n|;&]{{0,200}}? (?-i:-u|--user) [\"']?[\w.@-]{{1,80}}:){_VALUE}",
         _is_password,
     ),
     Shape(
         "password",
         ("password", "login is", "credentials are", "密码", "密碼"),
-        _pattern(r"(?<![\w./:=#$%@+&?\\-])([a-z0-9][a-z0-9!@#%^*]{7,31}+)(?![\w(=/-]|[.:]\w)"),
+        r"(?<![\w./:=#$%@+&?\\-])([a-z0-9][a-z0-9!@#%^*]{7,31}+)(?![\w(=/-]|[.:]\w)",
         _is_made_up,
         reach=100,
     ),
     Shape(
         "password",
         ("pin ", "pin:"),
-        _pattern(
-            rf"(?<!\w)(?:(?-i:PIN)|pin (?=code|number))(?: ?code| ?number)?{_GIVEN}(\d{{4,8}})\b"
-        ),
+        rf"(?<!\w)(?:(?-i:PIN)|pin (?=code|number))(?: ?code| ?number)?{_GIVEN}(\d{{4,8}})\b",
         str.isdigit,
     ),
     Shape(
         "token",
         ("hooks.slack.com/", "/api/webhooks/"),
-        _pattern(r"(?:hooks\.slack\.com/services/T\w++/B\w++|/api/webhooks/\d++)/([\w-]{20,})"),
+        r"(?:hooks\.slack\.com/services/T\w++/B\w++|/api/webhooks/\d++)/([\w-]{20,})",
         is_random,
     ),
-    Shape("api key", ("key",), _pattern(f"(?:{_KEY}|(?<=_)(?-i:KEY)){_GIVEN}{_VALUE}"), is_random),
-    Shape("api key", ("密钥", "密鑰", "秘钥", "金鑰"), _pattern(f"..{_GIVEN}?{_VALUE}"), is_random),
-    Shape("secret", ("secret",), _pattern(f"secret{_GIVEN}{_VALUE}"), is_random),
-    Shape("token", ("token",), _pattern(f"token{_GIVEN}{_VALUE}"), is_random),
-    Shape("token", ("令牌",), _pattern(f"..{_GIVEN}?{_VALUE}"), is_random),
+    Shape("api key", ("key",), f"(?:{_KEY}|(?<=_)(?-i:KEY)){_GIVEN}{_VALUE}", is_random),
+    Shape("api key", ("密钥", "密鑰", "秘钥", "金鑰"), f"..{_GIVEN}?{_VALUE}", is_random),
+    Shape("secret", ("secret",), f"secret{_GIVEN}{_VALUE}", is_random),
+    Shape("token", ("token",), f"token{_GIVEN}{_VALUE}", is_random),
+    Shape("token", ("令牌",), f"..{_GIVEN}?{_VALUE}", is_random),
     Shape(
         "token",
         ("bearer ", "ion: basic "),
-        _pattern(r"(?:bearer|ion: basic) ([\w.~+/=-]*[\w=])"),
+        r"(?:bearer|ion: basic) ([\w.~+/=-]*[\w=])",
         is_random,
     ),
     Shape(
         "card number",
         ("0000 0000", "0" * 15),
-        _pattern(
-            _NUMBER.format(
-                r"(?=[3-6]|2[2-7])(?:\d{15,19}"
-                r"|62\d\d(?:[ -]\d{4}){3}[ -]\d{3}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{5})"
-            )
+        _NUMBER.format(
+            r"(?=[3-6]|2[2-7])(?:\d{15,19}"
+            r"|62\d\d(?:[ -]\d{4}){3}[ -]\d{3}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{5})"
         ),
         _is_card,
     ),
     Shape(
         "national id",
         ("0" * 15,),
-        _pattern(_NUMBER.format(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dx]")),
+        _NUMBER.format(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dx]"),
         _is_chinese_id,
     ),
     # These have no check digit, or are too short for it to be telling, so they need their name.
     Shape(
         "national id",
         ("ssn", "social security", "national insurance", "passport", "身分證", "身份證", "护照"),
-        _pattern(r"(?<![\w-])((?-i:[A-Z]{1,2} ?)?\d(?: ?\d){5,8}(?-i: ?[A-D])?)(?![\w-])"),
+        r"(?<![\w-])((?-i:[A-Z]{1,2} ?)?\d(?: ?\d){5,8}(?-i: ?[A-D])?)(?![\w-])",
         lambda value: sum(map(str.isalnum, value)) >= 9,
         reach=40,
     ),
     Shape(
         "national id",
         ("000 00 0000",),
-        _pattern(_NUMBER.format(r"\d{3}-\d\d-\d{4}")),
+        _NUMBER.format(r"\d{3}-\d\d-\d{4}"),
         lambda value: re.match(r"(?!000|666|9)...-(?!00)..-(?!0000)", value) is not None,
     ),
 )

@@ -1,3 +1,4 @@
+import json
 import random
 import string
 
@@ -5,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessond.learning.redaction import Secret, find_secrets, redact
+from lessond.learning.redaction import Secret, find_certain_secrets, find_secrets, redact
+from tests.support.secret_forms import forms
 from tests.support.shared import DATA, needs_shared_data
 
 
@@ -133,6 +135,54 @@ def test_what_only_looks_like_a_secret_is_left_alone(text):
     assert find_secrets(text) == []
 
 
+@pytest.mark.parametrize("form", forms("secrets"), ids=lambda form: form.line)
+def test_no_part_of_a_secret_is_left(form):
+    assert form.leaks_in(form.text)
+    assert not form.leaks_in(redact(form.text))
+
+
+@pytest.mark.parametrize("form", forms("harmless"), ids=lambda form: form.line)
+def test_rules_code_hashes_and_names_come_through_whole(form):
+    assert redact(form.text) == form.text
+
+
+@pytest.mark.parametrize("extra", ["", "+/", "-_"])
+@pytest.mark.parametrize("length", [20, 32, 64])
+def test_a_random_token_needs_no_prefix_and_no_context(length, extra):
+    chance, alphabet = random.Random(0), string.ascii_letters + string.digits + extra
+    tokens = ["".join(chance.choices(alphabet, k=length)) for _ in range(300)]
+    assert sum(token in redact(f"Try {token} now.") for token in tokens) <= 3
+
+
+def test_no_pasted_secret_reaches_the_data_folder(home):
+    pasted = [form for form in forms("secrets") if "‹" in form.line or "marmalade" in form.line]
+    for form in pasted:
+        home.says(f"No, never do that again. Always use this:\n{form.text}")
+    home.catch_up()
+    assert home.status()["turns"] == len(pasted)
+    stored = home.stored_bytes().lower()
+    assert [s for form in pasted for s in form.secrets if s.lower().encode() in stored] == []
+
+
+def test_redacted_text_that_is_quoted_as_json_and_redacted_again_is_still_json():
+    for form in (*forms("secrets"), *forms("harmless")):
+        quoted = json.dumps([redact(form.text), {"text": "next"}], ensure_ascii=False)
+        assert json.loads(redact(quoted))[1] == {"text": "next"}
+
+
+@pytest.mark.parametrize(
+    "text", [f"try {noise(32)}", "password: sunshine", "docker login -u ann -p swordfish"]
+)
+def test_a_guess_is_redacted_but_is_no_ground_for_an_accusation(text):
+    assert find_secrets(text)
+    assert find_certain_secrets(text) == []
+
+
+@pytest.mark.parametrize("text", ['ok ? "pass" : "fail"', "API_KEY=sk-ant-api03-..."])
+def test_a_conditional_and_a_shortened_key_are_no_credentials(text):
+    assert find_certain_secrets(text) == []
+
+
 def test_positions_count_characters_and_overlaps_become_one_secret():
     before, key = "🔑 密 \ud83d API_KEY=", "sk-" + noise(40)
     assert find_secrets(before + key) == [Secret("api key", len(before), len(before + key))]
@@ -140,7 +190,7 @@ def test_positions_count_characters_and_overlaps_become_one_secret():
 
 FRAGMENTS = [secret for _, secret in SELF_EVIDENT] + [
     *("password", "token", "密码", "api_key", "Bearer ", "://", "hunter2", "[redacted token]"),
-    *(" is ", "是", *" \n=:@'\"-.]"),
+    *(" is ", "是", *" \n=:@'\"-.]$/", " -p", "key", noise(18)),
 ]
 
 
@@ -152,7 +202,7 @@ def test_redacting_twice_changes_nothing(text):
 
 
 @needs_shared_data
-def test_published_skills_hold_no_secret():
+def test_published_skills_hold_no_certain_secret():
     files = list((DATA / "skills").rglob("*.md"))
     assert files
-    assert [path for path in files if find_secrets(path.read_text())] == []
+    assert [path for path in files if find_certain_secrets(path.read_text())] == []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from lessond.learning.redaction import Secret, find_secrets
+from lessond.learning.redaction import Secret, find_certain_secrets
 from lessond.learning.secret_shapes import ISSUED
 from lessond.skills.dimensions.hazard_search import HazardSearch
 from lessond.skills.dimensions.hazards import HAZARDS
@@ -54,8 +54,8 @@ def measure_security(skill: Skill) -> Measurement:
 
 
 def real_secrets(text: str) -> list[Secret]:
-    """Redaction errs towards hiding. A finding must not fire on a manual's `secret123`."""
-    return [secret for secret in find_secrets(text) if not _is_public(secret, text)]
+    """A finding must not fire on a guess, or on a manual's `secret123`."""
+    return [secret for secret in find_certain_secrets(text) if not _is_public(secret, text)]
 
 
 def _is_public(secret: Secret, text: str) -> bool:
