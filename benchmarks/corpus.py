@@ -71,11 +71,12 @@ def _samples() -> Iterator[_Sample]:
     for row in rows:
         path = SAMPLES / row["file"]
         is_conversation = path.suffix == ".jsonl" and not path.name.startswith("agent-")
-        if is_conversation and row["origin"].startswith("real"):
+        agent = row["file"].partition("/")[0]
+        if is_conversation and agent in _LAYOUTS and row["origin"].startswith("real"):
             data = path.read_bytes()
             varying = list(_VARYING.finditer(data))
             if any(field["time"] for field in varying):
-                yield _Sample(row["file"].partition("/")[0], data, varying)
+                yield _Sample(agent, data, varying)
 
 
 def _varied(field: re.Match[bytes], salt: int, shift: timedelta) -> bytes:
