@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST := .venv/lowest
 
-.PHONY: run demo test test-live lint bench soak kills
+.PHONY: run demo test test-lowest test-live lint bench soak kills
 
 run: $(READY)
 	@exec $(BIN)/lessond run
@@ -12,6 +13,16 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2
+
+# Each dependency at the lower bound that pyproject.toml gives it. TESTS= picks some of the tests.
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+		print(*p["dependencies"], *p["optional-dependencies"]["mcp"], sep="\n")' \
+		| sed 's/>=/==/' > $(LOWEST)/requirements.txt
+	$(LOWEST)/bin/pip install --quiet --disable-pip-version-check \
+		-r $(LOWEST)/requirements.txt -e . hypothesis pytest
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 test-live: $(READY)
 	@test -n "$(URL)" || { echo "Usage: make test-live URL=http://127.0.0.1:8080 [MODEL=name]" >&2; exit 2; }
