@@ -32,7 +32,7 @@ MOST_CALLS = 500
 WORLDS = {
     "No edit helps": (0, 1, (0, 0.05)),
     "+10 on every case": (10, 1, (0.8, 1)),
-    "+40 on a quarter": (40, 0.25, (0, 1)),
+    "+40 on a quarter": (40, 0.25, (0.45, 1)),  # measured at 57%, give or take 3.5
 }
 SKILL = """---
 name: release-notes
@@ -128,6 +128,11 @@ def usual_recipe(seed, points, share):
     return max(rewrites) > original
 
 
+def meets_target(world, rate, most_calls):
+    *_, (least, most) = WORLDS[world]
+    return least <= rate <= most and most_calls <= MOST_CALLS
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200)
@@ -138,13 +143,13 @@ def main():
     )
     passed = True
     with ProcessPoolExecutor() as pool:
-        for name, (points, share, (least, most)) in WORLDS.items():
+        for name, (points, share, _) in WORLDS.items():
             usual = fmean(usual_recipe(seed, points, share) for seed in seeds)
             runs = pool.map(partial(lessond, points=points, share=share), seeds, chunksize=10)
             proposed, calls = zip(*runs, strict=True)
             rate = fmean(proposed)
             print(f"{name:<20}{usual:>14.1%}{rate:>10.1%}{fmean(calls):>14.0f}{max(calls):>6}")
-            passed &= least <= rate <= most and max(calls) <= MOST_CALLS
+            passed &= meets_target(name, rate, max(calls))
     sys.exit(None if passed else "A target was missed.")
 
 

@@ -3,7 +3,8 @@
     python -m benchmarks.soak [MINUTES]
 
 The first 40% has the kills. The rest is one process, whose memory is watched once it is warm.
-Exits 1 if a turn or a decision is lost or doubled, memory grows, or a secret turns up anywhere.
+Exits 1 if a turn or a decision is lost or doubled, memory grows with the turns, or a secret turns
+up anywhere.
 """
 
 import asyncio
@@ -20,7 +21,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks.ingest import usage
+from benchmarks import growth
 from lessond.handlers import reports
 from lessond.skills.block import rules_in
 from tests.support.fake_model import FakeModel, Request, each_item, lesson
@@ -29,8 +30,6 @@ from tests.support.home import Home, eventually
 
 SECRET = "sk-ant-" + "api03-" + "Pl4nt3dK3y" * 5
 ORDER = "From now on, never use "
-WARM_UP = 1 / 3  # of the last process's life, in which it starts its threads and fills its caches
-GROWTH_ALLOWED = 1.05
 
 
 def model_script(request: Request) -> object:
@@ -59,10 +58,11 @@ class Soak:
         self.ordered: list[str] = []
         self.decided: dict[int, str] = {}
         self.saved: list[str] = []
-        self.megabytes: list[float] = []
+        self.samples: list[growth.Sample] = []
 
     def run(self) -> None:
-        steps = {self.append: 0.1, self.decide: 2, self.disturb: 12, self.break_a_service: 15}
+        steps = {self.append: 0.05, self.decide: 2, self.disturb: 12, self.break_a_service: 15}
+        steps[self.weigh] = 1
         with ThreadPoolExecutor(len(steps) + 1) as pool:
             running = [pool.submit(self.repeat, *step) for step in steps.items()]
             running.append(pool.submit(asyncio.run, self.use_mcp()))
@@ -78,7 +78,7 @@ class Soak:
     def append(self) -> None:
         self.turns += 1
         text = f"Look at ticket {self.turns}; the key is {SECRET}."
-        if self.turns % 40 == 0:
+        if self.turns % 80 == 0:
             self.ordered.append("".join(self.chance.choices(string.ascii_lowercase, k=10)))
             text = f"{ORDER}{self.ordered[-1]}."
         self.home.says(text, conversation=f"c{self.turns // 25}", ran=f"export KEY={SECRET}")
@@ -102,8 +102,10 @@ class Soak:
             self.daemon.wait()
             self.daemon = self.home.start("run")
             self.kills += 1
-        else:
-            self.megabytes.append(usage(self.daemon.pid)[1])
+
+    def weigh(self) -> None:
+        if time.monotonic() > self.calm_from + 1:  # by when the last kill is over
+            self.samples.append(growth.sample(self.daemon.pid, self.turns))
 
     def break_a_service(self) -> None:
         self.outages += 1
@@ -130,10 +132,6 @@ class Soak:
                 assert not (await client.call_tool("auto_improve_search", {"query": key})).is_error
                 await asyncio.sleep(2)
 
-    @property
-    def warm_megabytes(self) -> list[float]:
-        return self.megabytes[int(WARM_UP * len(self.megabytes)) :]
-
     def settle(self) -> None:
         def is_quiet() -> bool:
             status = self.home.status()
@@ -143,7 +141,7 @@ class Soak:
         eventually(is_quiet, seconds=300)
 
     def verdicts(self) -> dict[str, bool]:
-        home, warm = self.home, self.warm_megabytes
+        home = self.home
         shown = {number: home.show(number) for number in self.decided}
         approved = [shown[n]["text"] for n, verb in self.decided.items() if verb == "approve"]
         decisions = [
@@ -177,7 +175,7 @@ class Soak:
                 sorted(rules_in(home.project_rules.read_text()).values()) == sorted(approved)
             ),
             "every memory is saved": notes == sorted(self.saved),
-            "memory use is flat": max(warm) <= GROWTH_ALLOWED * warm[0],
+            "memory use is flat": growth.is_flat(self.samples),
             "no secret anywhere": not any(s.encode() in everywhere for s in (SECRET, TOKEN)),
             "no malformed Telegram request": not self.telegram.refusals,
         }
@@ -203,8 +201,7 @@ def main() -> None:
     print(
         f"{soak.turns:,} turns, {len(soak.decided)} decisions, {soak.commands} commands, "
         f"{2 * len(soak.saved)} MCP calls, {soak.kills} kills, {soak.outages} outages; "
-        f"{soak.megabytes[0]:.0f} MB cold, {soak.warm_megabytes[0]:.0f} MB warm, "
-        f"{soak.megabytes[-1]:.0f} MB at the end"
+        f"{growth.summary(soak.samples)}"
     )
     for promise, kept in verdicts.items():
         print(f"{'ok' if kept else 'FAILED':7}{promise}")

@@ -8,7 +8,6 @@ HAN = "\u3400-\u9fff"
 KANA = "\u3041-\u30fa\u30fc"
 
 _LONGEST_WORD = 40  # anything longer is a hash or an encoded blob
-_LONGEST_CACHED = 64
 _UNSPACED_OR_WORD = re.compile(f"([{HAN}{KANA}]+)|([^\\W_{HAN}{KANA}]+)")
 _BLANK_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
 _LOOKS_INFLECTED = frozenset(
@@ -22,7 +21,9 @@ def words(text: str) -> set[str]:
     tokens = text.encode(errors="replace").lower().translate(_BLANK_PUNCTUATION).split()
     found: set[str] = set()
     for token in set(tokens):
-        found.update(_cached_words(token) if len(token) <= _LONGEST_CACHED else _words(token))
+        # Numbers, ids and runs of Chinese seldom come again, and would only swell the cache.
+        is_a_word = token.isalpha() and len(token) <= _LONGEST_WORD
+        found.update(_cached_words(token) if is_a_word else _words(token))
     return found
 
 
@@ -69,7 +70,7 @@ def _words(token: bytes) -> tuple[str, ...]:
     return tuple(found)
 
 
-_cached_words = lru_cache(maxsize=50_000)(_words)
+_cached_words = lru_cache(maxsize=16_384)(_words)
 
 
 def _has_vowel(root: str) -> bool:

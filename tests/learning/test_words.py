@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,3 +54,15 @@ def test_folding_keeps_offsets_and_is_final(text):
     folded = simplified(text)
     assert len(folded) == len(text)
     assert simplified(folded) == folded
+
+
+def test_numbers_ids_and_clauses_leave_nothing_in_memory():
+    words("look at ticket 一")
+    tracemalloc.start()
+    try:
+        for number in range(2000):
+            words(f"Look at ticket {number}, a{number:x}1: 先看{chr(0x4E00 + number)}这个问题")
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 20 * 2000
