@@ -77,7 +77,7 @@ class World:
     def judged(self, quality):
         return min(100, max(0, round(self.chance.gauss(quality, NOISE))))
 
-    def call(self, role, budget, request):
+    def call(self, role, budget, request, paid):
         if role is Role.ACTOR:
             reply = {"quality": self.quality(request.system, request.prompt)}
         elif role is Role.JUDGE:
@@ -89,6 +89,7 @@ class World:
             reply = {"families": [{"cases": family} for family in cases]}
         else:
             reply = {"edits": [{"reason": "Simulated.", "replace": f"- {self.edits.pop(0)}"}]}
+        paid(1)
         return Completion(json.dumps(reply), Ending.DONE, tokens=1)
 
 
