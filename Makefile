@@ -37,7 +37,10 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.ingest
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.repeats
+	$(BIN)/python -m benchmarks.habits
 	$(BIN)/python -m benchmarks.understanding
+	$(BIN)/python -m benchmarks.redaction
 	$(BIN)/python -m benchmarks.memory_search
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.evolution

@@ -24,7 +24,8 @@ from mcp import Client, StdioServerParameters
 from benchmarks import growth
 from lessond.handlers import reports
 from lessond.skills.block import rules_in
-from tests.support.fake_model import FakeModel, Request, each_item, lesson
+from tests.support.fake_model import FakeModel, Request
+from tests.support.fake_reader import Reader
 from tests.support.fake_telegram import TOKEN, FakeTelegram, RefusedError
 from tests.support.home import Home, eventually
 
@@ -33,15 +34,11 @@ ORDER = "From now on, never use "
 
 
 def model_script(request: Request) -> object:
-    def read(item: dict[str, str]) -> object:
-        if "a" in item:
-            return "different"
-        if item["text"].startswith(ORDER):
-            return lesson(f"Never use {item['text'].removeprefix(ORDER)}", standing=True)
-        return {"kind": "none", "confidence": 0.9}
+    def notice(text: str, prompt: object) -> list[dict[str, str]]:
+        rule = f"Never use {text.removeprefix(ORDER)}"
+        return [{"rule": rule, "strength": "firm"}] if text.startswith(ORDER) else []
 
-    is_learning = request.system.startswith(("You find lessons", "You compare rules"))
-    return each_item(read)(request) if is_learning else {}
+    return Reader(notice)(request)
 
 
 class Soak:

@@ -12,6 +12,8 @@ from lessond.handlers import scoring
 from lessond.handlers.memory.operations import Operations
 from lessond.learning.signals import Scope
 from lessond.store.database import Store
+from tests.support.fake_model import FakeModel
+from tests.support.fake_reader import Reader
 from tests.support.home import PNPM
 
 
@@ -60,3 +62,20 @@ def test_learning_and_deciding_go_on_from_where_they_were(version_1):
     assert home.stages()[:2] == ["confirmed", "archived"]
     home.approve(4, Scope.GLOBAL)
     assert "用中文回复。" in home.global_rules.read_text()
+
+
+def test_a_model_reads_it_again_without_undoing_a_decision(version_1):
+    home = version_1
+    with FakeModel(Reader()) as model:
+        home.configure(llm={"base_url": model.url})
+        before = [(p["rule"], p["stage"], p["sightings"]) for p in home.patterns()[:3]]
+        home.catch_up()
+    assert PNPM[0] in model.script.texts
+    assert [(p["rule"], p["stage"], p["sightings"]) for p in home.patterns()[:3]] == before
+
+
+def test_a_secret_that_format_1_let_through_is_redacted(version_1):
+    with closing(sqlite3.connect(version_1.data / "lessond.db")) as database, database:
+        database.execute("UPDATE turns SET text = text || ' DB_PASSWORD=correcthorsebattery'")
+    assert version_1.status()["turns"]
+    assert b"correcthorsebattery" not in version_1.stored_bytes()

@@ -73,9 +73,16 @@ class Agent:
     is_log: Callable[[str, str], bool] = lambda folder, name: False  # under its log roots
     skill_roots: Callable[[Env, Path | None], list[Path]] = lambda env, project: []
     instructions: Callable[[Env, Path | None], list[Slot]] = lambda env, project: []
+    # Files that it loads beside those of `instructions`, and to which lessond adds no rules.
+    also_loads: Callable[[Env, Path | None], list[Path]] = lambda env, project: []
     tables: Tables | None = None
     # Given a rule, any words in it for which the agent would refuse to load its whole file.
     objects_to: Callable[[str], str | None] = lambda rule: None
+
+    def instruction_files(self, env: Env, project: Path | None) -> list[Path]:
+        """Where the user may have written rules for it. Not all of these exist."""
+        slots = self.instructions(env, project)
+        return [*self.also_loads(env, project), *(p for slot in slots for p in slot.candidates)]
 
     def installed(self, env: Env) -> bool:
         return self.home is not None and os.path.isdir(self.home(env))

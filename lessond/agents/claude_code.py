@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -163,6 +164,16 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
     return [Slot.single(folder / "rules/lessond.md")]
 
 
+def _also_loads(env: Env, project: Path | None) -> list[Path]:
+    folder = project / ".claude" if project else _home(env)
+    beside = [project / "CLAUDE.md", project / "CLAUDE.local.md"] if project else []
+    return [*beside, folder / "CLAUDE.md", *_rule_files(folder / "rules")]
+
+
+def _rule_files(folder: Path) -> list[Path]:
+    return sorted(folder.rglob("*.md")) if os.path.isdir(folder) else []
+
+
 AGENT = Agent(
     name="claude-code",
     title="Claude Code",
@@ -173,4 +184,5 @@ AGENT = Agent(
     is_log=lambda folder, name: is_json_lines(name) and not name.startswith("agent-"),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    also_loads=_also_loads,
 )

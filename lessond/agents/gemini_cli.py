@@ -1,5 +1,6 @@
 """Gemini CLI: a JSON document rewritten whole, or JSON Lines of messages and amendments."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -131,7 +132,7 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
     names = in_project or _context_names(_home(env)) or ["GEMINI.md"]
     files = tuple((project or _home(env)) / name for name in names)
     # Gemini loads every one of them, so none can hide another.
-    present = tuple(file for file in files if file.is_file())
+    present = tuple(file for file in files if os.path.isfile(file))
     return [Slot(present[:1] or files, files)]
 
 

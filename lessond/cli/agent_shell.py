@@ -31,17 +31,18 @@ _MARKS_WITHOUT_A_TERMINAL = ("CLAUDECODE", "OPENCODE")
 
 def refuse_an_agents_decision(arguments: Sequence[str], env: Mapping[str, str]) -> None:
     command = _deciding_command(arguments)
-    if command is None:
-        return
-    has_terminal = any(map(os.isatty, range(3)))
-    marks = _MARKS if has_terminal else _MARKS + _MARKS_WITHOUT_A_TERMINAL
-    if any(env.get(mark) for mark in marks):
+    if command and is_an_agents_shell(env):
         # The variable goes unnamed, because an eager agent would unset it and try again.
         raise LessondError(
             f"`lessond {command}` is the user's to run, and this is an agent's shell. Nothing was "
             "changed. Ask the user to run it in a terminal of their own. They can also decide "
             "proposals there with `lessond inbox --review`, or on Telegram."
         )
+
+
+def is_an_agents_shell(env: Mapping[str, str]) -> bool:
+    has_terminal = any(map(os.isatty, range(3)))
+    return any(map(env.get, _MARKS if has_terminal else _MARKS + _MARKS_WITHOUT_A_TERMINAL))
 
 
 def _deciding_command(arguments: Sequence[str]) -> str | None:

@@ -110,6 +110,32 @@ def split(pattern_id: PatternId, sightings: Numbers, as_json: AsJson = False) ->
 
 
 @pattern.command()
+def reword(
+    pattern_id: PatternId,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The new wording.")],
+    as_json: AsJson = False,
+) -> None:
+    """Change a rule's wording in its files, or put a lesson in the inbox in your own words."""
+    from lessond.cli.deciding import BY, show_outcome
+    from lessond.handlers import adding, coordinator, delivery, reports
+
+    def show(found: dict[str, Any]) -> None:
+        from lessond.cli import screen
+
+        if found["state"] == "open":
+            screen.say(f"It waits in the inbox: lessond approve {found['id']}")
+        else:
+            show_outcome(found)
+
+    app = load_app()
+    delivery.deliver(app, recheck=True)
+    with app.store.write() as tx:
+        proposal_id = adding.reword_pattern(app, tx, pattern_id, text, BY)
+    coordinator.settle(app)
+    emit(reports.describe_proposal(app, proposal_id), as_json, show)
+
+
+@pattern.command()
 def dismiss(pattern_id: PatternId, as_json: AsJson = False) -> None:
     """Archive a pattern for good: it is no lesson."""
     from lessond.handlers import curation

@@ -34,7 +34,7 @@ def status(found: Json) -> None:
             total = f"{sum(spend.values()):,} of {model['budgets'][budget]:,} tokens"
             say(f"          {budget}: {total}{roles}")
     else:
-        say("Model     none, so detection is offline")
+        say(f"Model     none. {found['missed']}")
     _evolution(found["evolution"])
     for notice in found["notices"]:
         say(notice)

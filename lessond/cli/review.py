@@ -1,24 +1,49 @@
 """Walking through the inbox in the terminal."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from lessond.cli import pages, screen
 from lessond.cli.deciding import BY, decide, show_outcome
 from lessond.errors import LessondError
-from lessond.handlers import decisions, reports
+from lessond.handlers import adding, decisions, reports
 from lessond.handlers.app import App
 from lessond.handlers.kinds.view import Choice, Rewordable
+from lessond.learning.display import counted, visible
 
 
-def walk_through(app: App) -> None:
+def walk_through(app: App, proposal_ids: Iterable[int | None]) -> None:
     try:
-        for listed in reports.inbox(app):
-            while not _ask_about(app, reports.describe_proposal(app, listed["id"])):
+        for number in filter(None, proposal_ids):
+            while not _ask_about(app, reports.describe_proposal(app, number)):
                 pass
     except EOFError:
         screen.say()
     screen.say(f"{len(reports.inbox(app))} left in the inbox.")
+
+
+def word_it(app: App, lesson: dict[str, Any]) -> int | None:
+    """Have the user word a lesson that is not in the inbox. Returns its proposal, if they do."""
+    screen.say(f"\nYou said in {counted(lesson['conversations'], 'conversation')}:", "bold")
+    for quote in lesson["quotes"]:
+        screen.say(f"  “{quote}”")
+    offer = f"y for “{lesson['rule']}”, " if lesson["stands_alone"] else ""
+    while wording := input(f"Type it as a rule ({visible(offer)}Enter to skip): ").strip():
+        if wording.lower() in ("n", "no", "s", "skip"):
+            break
+        if wording.lower() in ("q", "quit"):
+            raise EOFError
+        is_a_yes = wording.lower() in ("y", "yes")
+        if is_a_yes and not offer:
+            continue
+        try:
+            with app.store.write() as tx:
+                text = lesson["rule"] if is_a_yes else wording
+                return adding.reword_pattern(app, tx, lesson["id"], text, BY)
+        except LessondError as error:
+            screen.say(str(error), "yellow")
+    return None
 
 
 def _ask_about(app: App, found: dict[str, Any]) -> bool:

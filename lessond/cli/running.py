@@ -1,6 +1,7 @@
 """Commands that run lessond and report on it."""
 
 import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -23,6 +24,10 @@ def run(
     from lessond.log import log
 
     app = load_app(chatty=True)
+    if not as_json and sys.stdin and sys.stdin.isatty():
+        from lessond.cli.model_choice import offer_on_first_run
+
+        app = load_app(chatty=True) if offer_on_first_run(app) else app
     # Parsing JSON makes millions of containers that die at once, and by default every 700 of
     # them would set off the cycle collector.
     gc.set_threshold(50_000)

@@ -1,6 +1,7 @@
 """Printing for people. Everything goes through here as text: never as markup or escapes."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 
 from rich import box
@@ -15,6 +16,12 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 def say(text: str = "", style: str = "") -> None:
     Console().print(Text(visible(text), style), soft_wrap=True)
+
+
+def busy(doing: str) -> AbstractContextManager[object]:
+    """A spinner while something slow goes on, if there is a terminal to show it."""
+    console = Console(stderr=True)
+    return console.status(doing) if console.is_terminal else nullcontext()
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:

@@ -11,6 +11,7 @@ from lessond.daemon.skill_watch import SkillWatch, rescore_skills
 from lessond.handlers import cards, coordinator, later_rules
 from lessond.handlers.app import App
 from lessond.handlers.imports import import_watched
+from lessond.handlers.model_reading import welcome_a_new_model
 from lessond.handlers.problems import forget_problems
 from lessond.log import log
 from lessond.store import outbox
@@ -46,7 +47,9 @@ class Pipeline:
     def catch_up(self) -> None:
         self.prepare()
         self.read_history()
-        while not self.stopping.is_set() and (self.logs.read_round() | self.learner.step()):
+        while not self.stopping.is_set() and (
+            self.logs.read_round() | self.learner.step(at_once=True)
+        ):
             pass
         if not self.stopping.is_set():
             cards.note_history_read(self.app)
@@ -55,6 +58,7 @@ class Pipeline:
     def prepare(self) -> None:
         app = self.app
         forget_problems(app)
+        welcome_a_new_model(app)
         with app.store.write() as tx:
             outbox.unpark(tx)
         if app.settings.learning.auto_create:

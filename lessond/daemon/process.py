@@ -13,6 +13,7 @@ from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.pipeline import Pipeline
 from lessond.errors import LessondError
 from lessond.handlers.app import App
+from lessond.handlers.model_reading import welcome_a_new_model
 from lessond.handlers.problems import report
 from lessond.log import log
 from lessond.store.locks import held
@@ -34,6 +35,13 @@ def catch_up_unless_running(app: App) -> None:
     """For a host program: no signal handlers, and nothing slow or outward but the model."""
     with suppress(AlreadyRunningError), _sole_instance(app):
         Pipeline(app, hosted=True).catch_up()
+
+
+def take_in_unless_running(app: App) -> None:
+    """Store the turns that the logs hold, and read none of them."""
+    with suppress(AlreadyRunningError), _sole_instance(app):
+        welcome_a_new_model(app)
+        Pipeline(app).logs.catch_up(with_helpers=True)
 
 
 def serve(app: App) -> None:

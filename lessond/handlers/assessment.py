@@ -48,6 +48,8 @@ class Assessment:
     def headline(self) -> str | None:
         if self.comparison:
             return self.comparison.headline()
+        if self.pattern.own_line and self.pattern.is_own_rule:
+            return f"It is in a file of your own: {self.pattern.own_line.path}"
         return "Undelivered: no agent loads it." if self.pattern.stage is Stage.CONFIRMED else None
 
 

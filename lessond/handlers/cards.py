@@ -1,8 +1,9 @@
 """Which proposals get a Telegram card, and when. Attention is capped; the inbox holds the rest."""
 
 from lessond.handlers.app import App
+from lessond.handlers.projects import Projects
 from lessond.learning.display import counted
-from lessond.store import facts, outbox, proposals, turns
+from lessond.store import facts, outbox, proposals, sightings, turns
 from lessond.store.database import Tx
 from lessond.store.proposals import Proposal
 
@@ -42,13 +43,23 @@ def room_today(app: App, tx: Tx) -> int:
 
 def _due(app: App, tx: Tx) -> list[Proposal]:
     room = room_today(app, tx)
-    return proposals.without_card(tx)[:room] if room else []
+    return _without_card(app, tx)[:room] if room else []
+
+
+def _without_card(app: App, tx: Tx) -> list[Proposal]:
+    """A lesson from a project that has since been ignored stays on this machine."""
+    waiting = proposals.without_card(tx)
+    if not (waiting and app.settings.logs.ignore):
+        return waiting
+    projects = Projects(app)
+    places = ((p, sightings.projects(tx, p.pattern_id) if p.pattern_id else []) for p in waiting)
+    return [p for p, said_in in places if not (said_in and all(map(projects.is_ignored, said_in)))]
 
 
 def _introduce(app: App, tx: Tx) -> list[Proposal]:
     """A backlog gets one digest and its best few cards, not a drip of them for weeks."""
     facts.put(tx, "introduced", True)
-    backlog, due = proposals.without_card(tx), _due(app, tx)
+    backlog, due = _without_card(app, tx), _due(app, tx)
     if len(backlog) == len(due):
         return due
     best = due[:_CARDS_WITH_DIGEST]

@@ -8,16 +8,20 @@ from lessond.handlers.app import App
 from lessond.handlers.kinds import evolution, memory
 from lessond.handlers.kinds.adoption import Adoption
 from lessond.handlers.kinds.improvement import SkillImprovement
+from lessond.handlers.kinds.replacement import Replacement
 from lessond.handlers.kinds.retirement import Retirement
 from lessond.handlers.kinds.view import Choice, ProposalKind, Rewordable, View
 from lessond.learning.display import typed_rule
-from lessond.store import proposals
+from lessond.learning.stages import Stage
+from lessond.store import patterns, proposals
 from lessond.store.database import Tx
+from lessond.store.patterns import Pattern
 from lessond.store.proposals import Proposal, State
 
 KINDS: dict[str, ProposalKind] = {
     "rule": Adoption(),
     "reversal": Adoption(),
+    "replace": Replacement(),
     "revise": Retirement(),
     "retire": Retirement(),
     "improve": SkillImprovement(),
@@ -39,7 +43,7 @@ def view(app: App, tx: Tx, proposal: Proposal) -> View:
 
 
 def approve(app: App, tx: Tx, proposal_id: int, choice: Choice, by: str) -> None:
-    proposal = _open(tx, proposal_id)
+    proposal = open_one(tx, proposal_id)
     for option in ("scope", "edits"):
         if getattr(choice, option) and option not in KINDS[proposal.kind].accepts:
             raise _no_such_choice(proposal, option)
@@ -51,14 +55,14 @@ def approve(app: App, tx: Tx, proposal_id: int, choice: Choice, by: str) -> None
 
 
 def reject(app: App, tx: Tx, proposal_id: int, by: str) -> None:
-    proposal = _open(tx, proposal_id)
+    proposal = open_one(tx, proposal_id)
     cause = _decide(app, tx, proposal, State.REJECTED, by)
     KINDS[proposal.kind].reject(app, tx, proposal, cause)
 
 
 def undo(app: App, tx: Tx, proposal_id: int, by: str) -> None:
     """Take back an approval or a rejection. The proposal returns to the inbox, with no new card."""
-    proposal = proposals.get(tx, proposal_id)
+    proposal = find(tx, proposal_id)
     if proposal.state not in (State.APPROVED, State.REJECTED):
         raise LessondError(f"Proposal {proposal_id} is {proposal.state}: there is nothing to undo.")
     proposals.update(tx, proposal_id, state=State.OPEN)
@@ -67,15 +71,43 @@ def undo(app: App, tx: Tx, proposal_id: int, by: str) -> None:
 
 
 def reword(app: App, tx: Tx, proposal_id: int, text: str) -> None:
-    proposal = _open(tx, proposal_id)
+    proposal = open_one(tx, proposal_id)
     kind = KINDS[proposal.kind]
     if not isinstance(kind, Rewordable):
         raise _no_such_choice(proposal, "wording")
     kind.reword(app, tx, proposal, typed_rule(text))
 
 
-def _open(tx: Tx, proposal_id: int) -> Proposal:
-    proposal = proposals.get(tx, proposal_id)
+def find(tx: Tx, proposal_id: int) -> Proposal:
+    """Patterns have numbers too, and one of those is the likeliest mistake."""
+    try:
+        return proposals.get(tx, proposal_id)
+    except InputError:
+        if not patterns.exists(tx, proposal_id):
+            raise
+        raise InputError(
+            f"There is no proposal {proposal_id}, but there is a pattern {proposal_id}. "
+            f"{_way_to_decide(tx, patterns.get(tx, proposal_id))}"
+        ) from None
+
+
+def _way_to_decide(tx: Tx, pattern: Pattern) -> str:
+    for asked in proposals.about(tx, pattern.id, State.OPEN):
+        return f"Its proposal is {asked.id}: `lessond approve {asked.id}`, or `reject {asked.id}`."
+    approvals = proposals.about(tx, pattern.id, State.APPROVED)
+    if approvals and pattern.stage is Stage.CONFIRMED:
+        return (
+            f"It is a rule already: `lessond undo {approvals[0].id}` takes it out, and "
+            f"`lessond pattern reword {pattern.id} TEXT` changes it."
+        )
+    return (
+        f"`lessond pattern reopen {pattern.id}` puts it in the inbox, and "
+        f"`lessond pattern dismiss {pattern.id}` drops it."
+    )
+
+
+def open_one(tx: Tx, proposal_id: int) -> Proposal:
+    proposal = find(tx, proposal_id)
     if proposal.state is not State.OPEN:
         raise AlreadyDecidedError(proposal)
     return proposal

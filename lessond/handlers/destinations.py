@@ -8,7 +8,7 @@ from lessond.agents.targets import targets
 from lessond.handlers.app import App
 from lessond.learning.evidence import cues_in
 from lessond.learning.scopes import EVERYWHERE, Origin, Reach, default_reach
-from lessond.learning.signals import Scope
+from lessond.learning.signals import LessonType, Scope
 from lessond.learning.stages import Stage
 from lessond.store import patterns, sightings, skills
 from lessond.store.database import Tx
@@ -18,6 +18,7 @@ from lessond.store.sightings import Sighting
 from lessond.store.skills import InstalledSkill
 
 _SIGHTINGS_WEIGHED = 20
+_PERSONAL = (LessonType.COMMUNICATION, LessonType.PERSON)
 
 
 def reach_from_evidence(tx: Tx, pattern: Pattern) -> Reach:
@@ -27,6 +28,10 @@ def reach_from_evidence(tx: Tx, pattern: Pattern) -> Reach:
     said_for_project = all(sighting.lesson.scope is Scope.PROJECT for sighting in seen)
     # A change of mind replaces a rule where it stood, unless it was said of this project.
     reverses = any(rule.reach == EVERYWHERE for rule in opposite_rules(tx, pattern))
+    # How one likes to be spoken to does not depend on the project.
+    is_personal = pattern.meant_for is Scope.GLOBAL or (
+        pattern.type in _PERSONAL and pattern.meant_for is None and not said_for_project
+    )
     if any(map(_is_said_of_all_projects, seen)) or (reverses and not said_for_project):
         return EVERYWHERE
     reach = default_reach(
@@ -34,6 +39,8 @@ def reach_from_evidence(tx: Tx, pattern: Pattern) -> Reach:
         said_for_project=said_for_project,
         skill_project=skill.project if skill else None,
     )
+    if is_personal and reach.scope is Scope.PROJECT:
+        return EVERYWHERE
     # Later evidence may widen the default, but never moves the "here" that a card has shown.
     shown = reach.scope is Scope.PROJECT and pattern.stage is Stage.PENDING and pattern.here
     return Reach(Scope.PROJECT, pattern.here) if shown else reach
@@ -44,7 +51,6 @@ def opposite_rules(tx: Tx, pattern: Pattern) -> list[Pattern]:
 
 
 def _is_said_of_all_projects(sighting: Sighting) -> bool:
-    """In the user's own words: a model's suggestion alone does not widen a lesson."""
     is_global = sighting.lesson.scope is Scope.GLOBAL
     return is_global and "everywhere" in cues_in(sighting.said.message.text)
 

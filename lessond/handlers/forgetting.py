@@ -24,8 +24,8 @@ from lessond.handlers.restoring import set_aside
 from lessond.handlers.rules import update_opposites
 from lessond.handlers.slices import forgotten_until
 from lessond.handlers.staging import restage
-from lessond.learning.grouping import key_terms
 from lessond.learning.scopes import EVERYWHERE
+from lessond.learning.signals import Lesson
 from lessond.learning.stages import Stage
 from lessond.store import deliveries, erasure, logs, model_calls, outbox, patterns, sightings
 from lessond.store.database import Tx
@@ -182,7 +182,7 @@ def _describe_afresh(app: App, tx: Tx, pattern_id: int, traces: Traces) -> None:
     if not pattern.here or traces.is_inside(pattern.here):
         patterns.update(tx, pattern_id, here=project_in_question(tx, pattern))
     erasure.erase_index(tx, pattern_id)
-    own = key_terms(patterns.get(tx, pattern_id).rule)
+    own = terms_of(Lesson(patterns.get(tx, pattern_id).rule))
     patterns.index(tx, pattern_id, own.union(*(terms_of(sighting.lesson) for sighting in left)))
     restage(app, tx, pattern_id, "some of its evidence was forgotten")
 

@@ -1,97 +1,129 @@
-"""Filing a sighting under its pattern: an index finds candidates, and then they are judged."""
+"""Filing sightings under their patterns: as the model says, or else by comparing their terms."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lessond.handlers.app import App
 from lessond.handlers.staging import restage
 from lessond.learning.display import as_rule
-from lessond.learning.grouping import compare, key_terms
+from lessond.learning.grouping import are_two_cases, compare, key_terms, stance_term
 from lessond.learning.prose import own_sentences
+from lessond.learning.scopes import Origin
 from lessond.learning.signals import Lesson, Relation
 from lessond.learning.stages import Stage
-from lessond.llm.errors import BadReplyError
-from lessond.llm.understanding import judge_pairs
 from lessond.store import patterns, sightings
-from lessond.store.database import Tx
-from lessond.store.patterns import Pattern
-from lessond.store.sightings import Sighting
+from lessond.store.database import Tx, stamp
+from lessond.store.patterns import OwnLine, Pattern, Verdict
+from lessond.store.sightings import Finder, Sighting
 from lessond.store.turns import Said
 
-# A model's verdicts on (new wording, known wording).
-Verdicts = Mapping[tuple[str, str], Relation]
+Link = int | OwnLine | None  # a pattern, or a sentence of the user's own
 
 _CANDIDATES = 6
 _WORDINGS = 4
+# A pattern's first sightings are followed up one by one, so that each change of stage has its
+# cause. Doing so for all would count the earlier ones again each time.
+_FOLLOWED_UP_AT_ONCE = 4
 
 
-def file_sighting(app: App, tx: Tx, sighting: Sighting, verdicts: Verdicts) -> int:
-    """Add a sighting, in place of any that its message gave before. Returns its pattern's id."""
-    lesson = replace(sighting.lesson, rule=as_rule(sighting.lesson.rule))
-    said = sighting.said
-    former = _take_out(tx, said)
-    related = [
-        (p, _relation(tx, lesson.rule, p, verdicts)) for p in _candidates(tx, sighting, former)
-    ]
-    same = [p for p, relation in related if relation is Relation.SAME and _has_a_say(p, said)]
-    opposite = [pattern for pattern, relation in related if relation is Relation.OPPOSITE]
+class Filing:
+    """Lives within one transaction, which must call `finish`."""
 
-    if same:
-        pattern_id = _join(tx, same)
-    elif former and not sightings.tally(tx, former).count and not patterns.get(tx, former).worded:
-        pattern_id = former
-    else:
-        pattern_id = patterns.add(tx, lesson.rule)
-    for other in opposite:
-        if other.id != pattern_id:
-            patterns.oppose(tx, pattern_id, other.id)
-        if sighting.durable and _has_a_say(other, said) and _overturns(tx, said, other):
-            lesson = replace(lesson, standing=True)
+    def __init__(self, app: App, tx: Tx) -> None:
+        self._app = app
+        self._tx = tx
+        self._added: Counter[int] = Counter()
+        self._to_follow_up: dict[int, str] = {}
 
-    sightings.add(tx, pattern_id, replace(sighting, lesson=lesson))
-    patterns.index(tx, pattern_id, terms_of(lesson))
-    restage(app, tx, pattern_id, f"said in {said.agent} conversation {said.conversation}", said.at)
-    if former and former != pattern_id and patterns.exists(tx, former):
-        restage(app, tx, former, "the model filed one of its sightings elsewhere")
+    def add(self, sighting: Sighting, same: Link = None, against: Link = None) -> int:
+        """Returns its pattern's id. The links are what a model said that it repeats or reverses."""
+        tx, said = self._tx, sighting.said
+        lesson = replace(sighting.lesson, rule=as_rule(sighting.lesson.rule))
+        rivals = _existing(tx, against)
+        named = [pattern for pattern in _existing(tx, same) if has_a_say(pattern, said.origin)]
+        alike, opposite = (named, []) if named else related_patterns(tx, lesson, said.origin)
+        if sighting.found_by is not Finder.MODEL:
+            rivals += opposite
+        pattern_id = _chosen([p for p in alike if p not in rivals]) or patterns.add(tx, lesson.rule)
+        if sighting.template and sightings.has_template(tx, pattern_id, sighting.template):
+            return pattern_id
+
+        for rival in rivals:
+            patterns.oppose(tx, pattern_id, rival.id)
+            if sighting.durable and has_a_say(rival, said.origin) and _overturns(tx, said, rival):
+                lesson = replace(lesson, standing=True)
+        sightings.add(tx, pattern_id, replace(sighting, lesson=lesson))
+        patterns.index(tx, pattern_id, terms_of(lesson))
+        line = next((link for link in (same, against) if isinstance(link, OwnLine)), None)
+        self._follow_up(patterns.get(tx, pattern_id), said, lesson, line)
+        return pattern_id
+
+    def take_back(self, said: Said) -> None:
+        """Remove what an earlier reading found in a message, unless the user has acted on it."""
+        tx = self._tx
+        for sighting_id, pattern_id in sightings.given_by(tx, said.agent, said.id).items():
+            if not _is_behind_a_decision(tx, patterns.get(tx, pattern_id), said):
+                sightings.remove(tx, sighting_id)
+                self._to_follow_up[pattern_id] = "its messages were read again"
+
+    def finish(self) -> None:
+        tx = self._tx
+        for pattern_id, cause in self._to_follow_up.items():
+            pattern = patterns.get(tx, pattern_id)
+            if pattern.worded or pattern.raised_to or sightings.last_seen(tx, pattern_id):
+                restage(self._app, tx, pattern_id, cause)
+            else:
+                patterns.remove(tx, pattern_id)
+
+    def _follow_up(
+        self, pattern: Pattern, said: Said, lesson: Lesson, line: OwnLine | None
+    ) -> None:
+        tx = self._tx
+        if line and not (pattern.is_decided or pattern.is_own_rule):
+            patterns.update(tx, pattern.id, own_line=line)
+        if lesson.standing and pattern.verdict is Verdict.PASSING:
+            patterns.update(tx, pattern.id, verdict=None)
+        cause = f"said in {said.agent} conversation {said.conversation}"
+        self._added[pattern.id] += 1
+        is_early = self._added[pattern.id] <= _FOLLOWED_UP_AT_ONCE
+        if is_early and pattern.stage is not Stage.PENDING and pattern.id not in self._to_follow_up:
+            restage(self._app, tx, pattern.id, cause, said.at)
+        else:
+            self._to_follow_up[pattern.id] = cause
+
+
+def file_sighting(app: App, tx: Tx, sighting: Sighting) -> int:
+    filing = Filing(app, tx)
+    pattern_id = filing.add(sighting)
+    filing.finish()
     return pattern_id
 
 
-def retract(app: App, tx: Tx, said: Said) -> None:
-    if former := _take_out(tx, said):
-        restage(app, tx, former, "the model found no lesson in one of its sightings")
+def related_patterns(tx: Tx, lesson: Lesson, origin: Origin) -> tuple[list[Pattern], list[Pattern]]:
+    """By their terms, those that say the same and have a say there, and the opposite ones."""
+    exact = patterns.with_term(tx, stance_term(lesson.rule))
+    near = patterns.candidates(tx, terms_of(lesson), _CANDIDATES)
+    alike, opposite = [], []
+    for pattern in (patterns.get(tx, i) for i in dict.fromkeys([*exact, *near])):
+        wordings = dict.fromkeys([pattern.rule, *sightings.wordings(tx, pattern.id, _WORDINGS)])
+        relation = relation_between(lesson.rule, list(wordings))
+        if relation is Relation.OPPOSITE:
+            opposite.append(pattern)
+        elif relation is Relation.SAME and has_a_say(pattern, origin):
+            alike.append(pattern)
+    return [p for p in alike if p.id in exact] or alike, opposite
 
 
-def judge_candidates(app: App, found: Sequence[Sighting]) -> Verdicts:
-    """Ask the model, outside any transaction, about every pair that filing these will need."""
-    pairs: list[tuple[str, str]] = []
-    with app.store.read() as tx:
-        for position, sighting in enumerate(found):
-            known = [pattern.rule for pattern in _candidates(tx, sighting, None)]
-            # Those earlier in the batch will be patterns by the time that this one is filed.
-            terms = terms_of(sighting.lesson)
-            known += [s.lesson.rule for s in found[:position] if terms & terms_of(s.lesson)]
-            pairs += [(as_rule(sighting.lesson.rule), as_rule(rule)) for rule in known]
-    try:
-        return judge(app, pairs)
-    except BadReplyError:
-        return {}
-
-
-def judge(app: App, pairs: Sequence[tuple[str, str]]) -> Verdicts:
-    assert app.model
-    asked = [(a, b) for a, b in dict.fromkeys(pairs) if a != b]
-    answers = zip(asked, judge_pairs(app.model, asked), strict=True)
-    return {pair: relation for pair, relation in answers if relation}
-
-
-def relation_between(rule: str, wordings: Sequence[str], verdicts: Verdicts) -> Relation:
+def relation_between(rule: str, wordings: Sequence[str]) -> Relation:
     """How a rule relates to a pattern that is known by these wordings, the best first."""
     if rule in wordings:
         return Relation.SAME
-    for wording in wordings:
-        if verdict := verdicts.get((rule, wording)):
-            return verdict
-    relations = {compare(rule, wording) for wording in wordings}
+    relations = {
+        compare(rule, wording)
+        for wording in wordings
+        if not any(are_two_cases(rule, other, of=wording) for other in wordings)
+    }
     # To repeat one of a rule's several orders is to repeat the rule.
     orders = [sentence.text for sentence in own_sentences(wordings[0])]
     if len(orders) > 1 and any(compare(rule, order) is Relation.SAME for order in orders):
@@ -102,45 +134,42 @@ def relation_between(rule: str, wordings: Sequence[str], verdicts: Verdicts) -> 
 
 
 def terms_of(lesson: Lesson) -> frozenset[str]:
-    return key_terms(lesson.rule).union(*map(key_terms, lesson.keywords))
+    return key_terms(lesson.rule).union(
+        *map(key_terms, lesson.keywords), [stance_term(lesson.rule)]
+    )
 
 
-def _take_out(tx: Tx, said: Said) -> int | None:
-    sighting_id = sightings.id_of(tx, said.agent, said.id)
-    if sighting_id is None:
-        return None
-    pattern_id = sightings.pattern_of(tx, sighting_id)
-    sightings.remove(tx, sighting_id)
-    return pattern_id
-
-
-def _candidates(tx: Tx, sighting: Sighting, former: int | None) -> list[Pattern]:
-    ids = patterns.candidates(tx, terms_of(sighting.lesson), _CANDIDATES)
-    return [patterns.get(tx, i) for i in dict.fromkeys([*ids, former] if former else ids)]
-
-
-def _has_a_say(pattern: Pattern, said: Said) -> bool:
+def has_a_say(pattern: Pattern, origin: Origin) -> bool:
     """A rule has none outside its scope: there, the same lesson is learned in its own right."""
-    return pattern.stage is not Stage.CONFIRMED or pattern.reach.covers(said.origin)
+    if pattern.stage is Stage.CONFIRMED:
+        return pattern.reach.covers(origin)
+    line = pattern.own_line
+    return not (line and pattern.is_own_rule) or line.project in (None, origin.project)
 
 
-def _relation(tx: Tx, rule: str, pattern: Pattern, verdicts: Verdicts) -> Relation:
-    wordings = dict.fromkeys([pattern.rule, *sightings.wordings(tx, pattern.id, _WORDINGS)])
-    return relation_between(rule, list(wordings), verdicts)
+def precedence(pattern: Pattern) -> tuple[int, ...]:
+    """Of patterns that are one lesson, the greatest keeps its number and its wording."""
+    confirmed, settled = pattern.stage is Stage.CONFIRMED, pattern.verdict is Verdict.SETTLED
+    return confirmed, pattern.declined, settled, pattern.is_own_rule, pattern.worded, -pattern.id
 
 
-def _join(tx: Tx, same: list[Pattern]) -> int:
-    """Choose the pattern. A wording that bridges several shows that they were one all along."""
-    chosen = max(same, key=lambda p: (p.stage is Stage.CONFIRMED, p.declined, p.worded, -p.id))
-    if chosen.stage is not Stage.CONFIRMED:
-        apart = {chosen.id, *(pattern.id for pattern in patterns.opposites(tx, chosen.id))}
-        for other in same:
-            if not other.worded and other.id not in apart:
-                patterns.absorb(tx, chosen.id, other.id)
-    return chosen.id
+def _chosen(alike: list[Pattern]) -> int | None:
+    return max(alike, key=precedence).id if alike else None
+
+
+def _existing(tx: Tx, link: Link) -> list[Pattern]:
+    """It may have been merged or forgotten while the model was reading."""
+    found = [patterns.get(tx, link)] if isinstance(link, int) and patterns.exists(tx, link) else []
+    return [pattern for pattern in found if pattern.rule]
+
+
+def _is_behind_a_decision(tx: Tx, pattern: Pattern, said: Said) -> bool:
+    if pattern.is_decided or pattern.retired_at:
+        return any(stamp(said.at) <= change["at"] for change in patterns.history(tx, pattern.id))
+    return pattern.verdict is Verdict.SETTLED
 
 
 def _overturns(tx: Tx, said: Said, rule: Pattern) -> bool:
     """Whether this is the user's latest word against a confirmed rule, and not old history."""
-    last_seen = sightings.tally(tx, rule.id).last_seen
+    last_seen = sightings.last_seen(tx, rule.id)
     return rule.stage is Stage.CONFIRMED and (last_seen is None or said.at >= last_seen)

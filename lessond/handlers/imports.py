@@ -21,7 +21,7 @@ from lessond.learning.signals import Message
 from lessond.learning.stages import Stage
 from lessond.store import facts, patterns, turns
 from lessond.store.database import Tx
-from lessond.store.sightings import Sighting
+from lessond.store.sightings import Finder, Sighting
 from lessond.store.turns import Said
 from lessond.textfile import read_text, signature
 
@@ -85,11 +85,11 @@ def log_correction(app: App, text: str, conversation: str, project: str | None) 
     origin = Origin(Projects(app).root_of(project))
     said = Said("api", uuid.uuid4().hex, conversation, app.now(), origin, message)
     with app.store.write() as tx:
-        return file_sighting(app, tx, Sighting(said, lesson, True, _WEIGHT), {})
+        return file_sighting(app, tx, Sighting(said, lesson, True, _WEIGHT, Finder.GIVEN))
 
 
 def _file(app: App, tx: Tx, sighting: Sighting) -> None:
-    pattern = patterns.get(tx, file_sighting(app, tx, sighting, {}))
+    pattern = patterns.get(tx, file_sighting(app, tx, sighting))
     # A rule that worked stopped being logged, so its age is no reason to archive it.
     is_too_old = pattern.stage is Stage.ARCHIVED and not (pattern.declined or pattern.retired_at)
     if sighting.lesson.standing and is_too_old:
@@ -104,7 +104,7 @@ def _sightings(app: App, entry: Entry, origin: Origin) -> list[Sighting]:
     def sighting(name: str, conversation: int, *, standing: bool = False) -> Sighting:
         at = entry.last_seen if conversation > 1 else entry.at
         said = Said(_AGENT, f"{entry.id}:{name}", f"{entry.id}:{conversation}", at, origin, message)
-        return Sighting(said, replace(entry.lesson, standing=standing), True, _WEIGHT)
+        return Sighting(said, replace(entry.lesson, standing=standing), True, _WEIGHT, Finder.GIVEN)
 
     # An agent's own note is kept in sight, but only the user's words can bring it to a card.
     repeats = entry.count if entry.from_user else 1

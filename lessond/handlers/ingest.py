@@ -82,7 +82,10 @@ class Intake:
             # What was read before a `forget` may hold what it deleted, so it is read again.
             overtaken = erasure.tombstones(tx) != self.slicer.tombstones
             for piece in () if overtaken else self._slices:
-                turns.add(tx, [said for said, ids in piece.taken if _is_new(tx, said.agent, ids)])
+                met = [(said, _is_new(tx, said.agent, ids)) for said, ids in piece.taken]
+                turns.add(tx, [said for said, is_new in met if is_new])
+                if self._app.settings.llm:
+                    turns.refill(tx, [said for said, is_new in met if not is_new])
                 for (day, project), found in piece.subjects.items():
                     conversations.add_words(tx, day, project, found)
                 logs.put(tx, piece.progress)

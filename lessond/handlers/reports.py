@@ -57,7 +57,7 @@ def inbox(app: App) -> list[Json]:
 
 def describe_proposal(app: App, proposal_id: int) -> Json:
     with app.store.read() as tx:
-        proposal = proposals.get(tx, proposal_id)
+        proposal = decisions.find(tx, proposal_id)
         view = decisions.view(app, tx, proposal)
         return {
             **_listed(proposal),
@@ -85,6 +85,7 @@ def summary(assessment: Assessment) -> Json:
         "type": pattern.type,
         "tier": assessment.tier,
         "sightings": assessment.tally.count,
+        "conversations": assessment.tally.conversations,
         "last_seen": last_seen and stamp(last_seen),
         "confidence": assessment.confidence,
         "effectiveness": assessment.effectiveness,
@@ -98,7 +99,7 @@ def _pattern(app: App, tx: Tx, pattern_id: int) -> Json:
 
 
 def _details(tx: Tx, assessment: Assessment) -> Json:
-    pattern_id = assessment.pattern.id
+    pattern_id, line = assessment.pattern.id, assessment.pattern.own_line
     comparison, measured = assessment.comparison, feedback.history(tx, pattern_id)
     return {
         **summary(assessment),
@@ -110,6 +111,7 @@ def _details(tx: Tx, assessment: Assessment) -> Json:
         "history": measured,
         "trend": trend(list(measured.values())),
         "files": [_file(outcome(d)) for d in deliveries.of_pattern(tx, pattern_id)],
+        "own_line": line and {"path": line.path, "text": line.text, "relation": line.relation},
         "transitions": patterns.history(tx, pattern_id),
         "evidence": [
             {
@@ -118,6 +120,7 @@ def _details(tx: Tx, assessment: Assessment) -> Json:
                 "agent": sighting.said.agent,
                 "conversation": sighting.said.conversation,
                 "project": sighting.said.origin.project,
+                "quote": sighting.said.message.text,
                 "rule": sighting.lesson.rule,
                 "suggested_scope": sighting.lesson.scope,
             }

@@ -6,10 +6,10 @@ from typing import Any
 from lessond.errors import LessondError
 from lessond.handlers.app import App
 from lessond.handlers.destinations import opposite_rules
+from lessond.handlers.grouping import terms_of
 from lessond.handlers.staging import ADOPTING, keep_proposal_in_step
-from lessond.learning.grouping import key_terms
 from lessond.learning.scopes import Reach
-from lessond.learning.signals import Scope
+from lessond.learning.signals import Lesson, Scope
 from lessond.learning.stages import Stage
 from lessond.learning.subjects import subject_of
 from lessond.store import deliveries, patterns, proposals
@@ -22,7 +22,8 @@ Snapshot = dict[str, Any]
 
 
 def confirm(app: App, tx: Tx, pattern_id: int, reach: Reach, cause: str) -> None:
-    patterns.update(tx, pattern_id, **asdict(reach), worded=True, declined=False)
+    patterns.update(tx, pattern_id, **asdict(reach), declined=False)
+    patterns.settle(tx, pattern_id)
     patterns.move(tx, pattern_id, Stage.CONFIRMED, cause, app.now())
     update_opposites(app, tx, pattern_id)
 
@@ -74,8 +75,9 @@ def reinstate(app: App, tx: Tx, snapshot: Snapshot, cause: str) -> None:
 
 
 def reword(tx: Tx, pattern_id: int, rule: str) -> None:
-    patterns.update(tx, pattern_id, rule=rule, subject=subject_of(rule), worded=True)
-    patterns.index(tx, pattern_id, key_terms(rule))
+    patterns.update(tx, pattern_id, rule=rule, subject=subject_of(rule))
+    patterns.settle(tx, pattern_id)
+    patterns.index(tx, pattern_id, terms_of(Lesson(rule)))
 
 
 def update_opposites(app: App, tx: Tx, pattern_id: int) -> None:

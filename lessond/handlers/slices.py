@@ -10,6 +10,7 @@ from lessond.agents.reading import UnreadableLogError, read, without_readers, wi
 from lessond.agents.records import Batch, FoundLog
 from lessond.handlers.projects import Projects
 from lessond.learning.display import visible
+from lessond.learning.excerpts import trimmed
 from lessond.learning.redaction import redact
 from lessond.learning.scopes import Origin
 from lessond.learning.signals import Message
@@ -46,7 +47,7 @@ class Slicer:
             return Slice(replace(progress, signature=log.signature, problem=visible(str(error))))
         if self.tombstones:
             self._drop_forgotten(batch)
-        taken = list(turns_of(batch, self.projects))
+        taken = [(_trimmed(said), ids) for said, ids in turns_of(batch, self.projects)]
         subjects = self._subjects(batch, [said for said, _ in taken])
         return Slice(_advanced(progress, log, batch), taken, subjects, batch.bytes_read, batch.more)
 
@@ -106,8 +107,17 @@ def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
     for turn in batch.turns:
         origin = Origin(projects.root_of(turn.cwd), turn.skill)
         message = Message(redact(turn.text), turn.previous)
-        said = Said(batch.agent or "", turn.id, turn.conversation, turn.at, origin, message)
+        said = Said(
+            batch.agent or "", turn.id, turn.conversation, turn.at, origin, message, turn.cwd
+        )
         yield said, {turn.id, turn.copy_of or turn.id}
+
+
+def _trimmed(said: Said) -> Said:
+    text = trimmed(said.message.text)
+    if text == said.message.text:
+        return said
+    return replace(said, message=Message(text, said.message.previous))
 
 
 def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:

@@ -1,19 +1,22 @@
 """Applying the stage machine to a pattern, and keeping its proposal in step."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 
 from lessond.handlers.app import App
 from lessond.handlers.destinations import opposite_rules, project_in_question, reach_from_evidence
+from lessond.handlers.own_lines import own_line_of, still_stands
 from lessond.learning.effectiveness import effectiveness
 from lessond.learning.scopes import Reach
-from lessond.learning.stages import Evidence, Stage, early_promotion, highest, next_stage
-from lessond.store import feedback, patterns, proposals, sightings
+from lessond.learning.stages import Evidence, Stage, early_promotion, highest, is_due, next_stage
+from lessond.lessons.recurring import stands_alone
+from lessond.store import deliveries, feedback, patterns, proposals, sightings
 from lessond.store.database import Tx
-from lessond.store.patterns import Pattern
+from lessond.store.patterns import Pattern, Verdict
 from lessond.store.proposals import State
+from lessond.store.sightings import Finder
 
-ADOPTING = ("rule", "reversal")  # the kinds of proposal that a pending pattern has
+ADOPTING = ("rule", "reversal", "replace")  # the kinds of proposal that a pending pattern has
 
 
 def restage(app: App, tx: Tx, pattern_id: int, cause: str, at: datetime | None = None) -> None:
@@ -22,22 +25,30 @@ def restage(app: App, tx: Tx, pattern_id: int, cause: str, at: datetime | None =
     if pattern.stage is Stage.CONFIRMED:
         patterns.update(tx, pattern_id, needs_review=True)
     elif not pattern.declined:
+        pattern = _with_best_wording(tx, pattern)
         evidence = evidence_for(app, tx, pattern)
+        if pattern.raised_to or is_due(evidence, app.stage_rules):
+            pattern = _with_own_line(app, tx, pattern)
+        evidence = replace(evidence, ready=_is_ready(app, tx, pattern, evidence))
         stage = _advance(app, tx, pattern, evidence, cause, at or app.now())
-        _describe(app, tx, pattern, stage)
+        if stage is not Stage.UNSURE:
+            patterns.update(tx, pattern.id, **asdict(reach_from_evidence(tx, pattern)))
         keep_proposal_in_step(app, tx, pattern_id, urgency=evidence.sightings + evidence.standing)
 
 
 def restage_all(app: App, tx: Tx, cause: str) -> None:
-    """For when time has passed or the stage numbers have changed."""
-    rules, now = app.stage_rules, app.now()
+    """For when time has passed, or the stage numbers or the user's own files have changed."""
     for pattern in patterns.at_stages(tx):
-        undecided = pattern.stage is not Stage.CONFIRMED and not pattern.declined
-        if (
-            undecided
-            and next_stage(evidence_for(app, tx, pattern), rules, now) is not pattern.stage
-        ):
-            restage(app, tx, pattern.id, cause)
+        if _has_lost_its_line(app, tx, pattern):
+            _let_go(app, tx, pattern)
+        elif not pattern.is_decided:
+            evidence = evidence_for(app, tx, pattern)
+            evidence = replace(evidence, ready=_is_ready(app, tx, pattern, evidence))
+            is_pending = pattern.stage is Stage.PENDING
+            if _stage_for(pattern, evidence, app) is not pattern.stage or (
+                is_pending and own_line_of(app, tx, pattern) != pattern.own_line
+            ):
+                restage(app, tx, pattern.id, cause)
 
 
 def raise_to(app: App, tx: Tx, pattern_id: int, stage: Stage, cause: str) -> None:
@@ -60,6 +71,7 @@ def evidence_for(app: App, tx: Tx, pattern: Pattern) -> Evidence:
         raised_to=pattern.raised_to,
         effectiveness=effectiveness(None, votes.helped, votes.total),
         seen_since_vote=tally.count > votes.sightings_at_last,
+        offered_at=proposals.first_made(tx, pattern.id),
     )
 
 
@@ -83,6 +95,8 @@ def keep_proposal_in_step(app: App, tx: Tx, pattern_id: int, urgency: int | None
         return
     contradicts = any(pattern.reach.overlaps(rule.reach) for rule in opposite_rules(tx, pattern))
     kind = "reversal" if contradicts else "rule"
+    if pattern.own_line and not pattern.is_own_rule:
+        kind = "replace"
     if current is None:
         patterns.update(tx, pattern_id, worded=True, here=project_in_question(tx, pattern))
         proposals.add(
@@ -98,7 +112,7 @@ def _advance(
     app: App, tx: Tx, pattern: Pattern, evidence: Evidence, cause: str, at: datetime
 ) -> Stage:
     rules, now = app.stage_rules, app.now()
-    stage = next_stage(evidence, rules, now)
+    stage = _stage_for(pattern, evidence, app)
     if stage is Stage.UNSURE and pattern.retired_at:
         return pattern.stage
     if promotion := early_promotion(evidence, rules, now):
@@ -111,13 +125,54 @@ def _advance(
     return stage
 
 
-def _describe(app: App, tx: Tx, pattern: Pattern, stage: Stage) -> None:
+def _stage_for(pattern: Pattern, evidence: Evidence, app: App) -> Stage:
+    is_hidden = pattern.verdict is Verdict.PASSING and not pattern.raised_to
+    return Stage.UNSURE if is_hidden else next_stage(evidence, app.stage_rules, app.now())
+
+
+def _is_ready(app: App, tx: Tx, pattern: Pattern, evidence: Evidence) -> bool:
+    """Whether it can be put to the user as it is worded, and would be news to them."""
+    if pattern.is_own_rule:
+        return False
+    if pattern.worded or pattern.verdict or not is_due(evidence, app.stage_rules):
+        return True
     best = sightings.heaviest(tx, pattern.id)
-    if best is None:
-        return
-    if not pattern.worded:
-        lesson = best.lesson
-        patterns.update(tx, pattern.id, rule=lesson.rule, type=lesson.type, subject=lesson.subject)
-    if stage is not Stage.UNSURE:
-        reach = reach_from_evidence(tx, pattern)
-        patterns.update(tx, pattern.id, **asdict(reach))
+    if best and best.found_by is Finder.MODEL:
+        return app.settings.llm is None  # or else it waits for `habits.merge_habits`
+    is_given = best is not None and best.found_by is Finder.GIVEN
+    return evidence.standing or is_given or stands_alone(pattern.rule)
+
+
+def _with_best_wording(tx: Tx, pattern: Pattern) -> Pattern:
+    best = sightings.heaviest(tx, pattern.id)
+    if best is None or pattern.worded or pattern.judged_at_count is not None:
+        return pattern
+    lesson = best.lesson
+    meant_for = lesson.scope if best.found_by is Finder.MODEL else None
+    described = {"rule": lesson.rule, "type": lesson.type, "subject": lesson.subject}
+    patterns.update(tx, pattern.id, **described, meant_for=meant_for)
+    return patterns.get(tx, pattern.id)
+
+
+def _with_own_line(app: App, tx: Tx, pattern: Pattern) -> Pattern:
+    if _has_lost_its_line(app, tx, pattern):
+        return pattern  # `restage_all` lets it go
+    line = own_line_of(app, tx, pattern)
+    patterns.update(tx, pattern.id, own_line=line)
+    return replace(pattern, own_line=line)
+
+
+def _has_lost_its_line(app: App, tx: Tx, pattern: Pattern) -> bool:
+    line = pattern.own_line
+    if line is None or not pattern.is_own_rule or deliveries.of_pattern(tx, pattern.id):
+        return False
+    return not still_stands(app, tx, line)
+
+
+def _let_go(app: App, tx: Tx, pattern: Pattern) -> None:
+    """The user has removed the sentence, so its past repeats are no reason to offer it back."""
+    now = app.now()
+    patterns.update(tx, pattern.id, own_line=None, retired_at=now, raised_to=None, raised_at=None)
+    if not pattern.declined:
+        patterns.move(tx, pattern.id, Stage.ARCHIVED, "you took its line out of your file", now)
+        keep_proposal_in_step(app, tx, pattern.id)

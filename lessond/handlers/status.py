@@ -13,6 +13,7 @@ from lessond.handlers.kinds.rule_files import outcome
 from lessond.handlers.memory.expiry import notices
 from lessond.learning.display import counted
 from lessond.learning.stages import Stage
+from lessond.lessons.languages import count_beyond_offline
 from lessond.store import (
     deliveries,
     facts,
@@ -29,6 +30,13 @@ from lessond.store.locks import is_held
 from lessond.store.model_calls import spend_by_role
 
 _SILENT_RECORDS = 30
+_LATEST_WEIGHED = 200
+_ADD_A_MODEL = "`lessond init` sets one up, such as your own claude or codex."
+_MISSED_OFFLINE = (
+    "With no model, lessond finds only standing orders and what you repeat in nearly the same "
+    "words, in English and Chinese. Most habits are worded anew each time, and are missed. "
+    f"{_ADD_A_MODEL}"
+)
 _UNREADABLE_NAMED = 10
 _ALERTS_LAST = timedelta(days=7)
 
@@ -54,6 +62,7 @@ def status(app: App) -> dict[str, Any]:
             },
             "evolution": evolution_status(app, tx),
             "notices": list(notices(app, tx)),
+            "missed": _MISSED_OFFLINE if llm is None else None,
             "warnings": list(warnings(app, tx)),
         }
 
@@ -80,7 +89,7 @@ def warnings(app: App, tx: Tx) -> Iterator[str]:
             number = "".join(f" (proposal {approval.id})" for approval in approvals[-1:])
             yield f"Rule {delivery.pattern_id}{number} in {app.short(file.path)} is {file.note}."
     for rule in patterns.at_stages(tx, [Stage.CONFIRMED]):
-        if not deliveries.of_pattern(tx, rule.id):
+        if not (deliveries.of_pattern(tx, rule.id) or rule.is_own_rule):
             yield f"Rule {rule.id} is undelivered: no agent on this machine has a file for it."
     for agent, records in logs.silent_records(tx).items():
         if records >= _SILENT_RECORDS:
@@ -88,6 +97,7 @@ def warnings(app: App, tx: Tx) -> Iterator[str]:
                 f"The {agent} logs have grown by {counted(records, 'record')} with no human turn. "
                 "If you have been typing to it, its format may have changed: upgrade lessond."
             )
+    yield from _unread_language(app, tx)
     for scored in scores.latest(tx, by_daemon=True).values():
         if scored.alert and app.now() - scored.at < _ALERTS_LAST:
             yield scored.alert
@@ -100,6 +110,16 @@ def warnings(app: App, tx: Tx) -> Iterator[str]:
         if not os.path.exists(path):
             yield f"{path} is in the config but cannot be found. It is read once it can."
     yield from (f"{app.policy_file.path}: {warning}" for warning in app.policy.warnings)
+
+
+def _unread_language(app: App, tx: Tx) -> Iterator[str]:
+    if app.settings.llm is None:
+        latest = [said.message.text for said in turns.latest(tx, _LATEST_WEIGHED).values()]
+        if count := count_beyond_offline(latest):
+            yield (
+                f"{count} of your last {counted(len(latest), 'message')} are in a language that "
+                f"needs a model, so little or nothing is learned from them. {_ADD_A_MODEL}"
+            )
 
 
 def _agents(tx: Tx) -> dict[str, dict[str, Any]]:

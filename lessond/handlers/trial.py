@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lessond.errors import InputError
-from lessond.handlers import grouping, learn
+from lessond.handlers import grouping, learn, model_reading
 from lessond.handlers.app import App
 from lessond.learning.display import as_rule
+from lessond.learning.excerpts import trimmed
 from lessond.learning.redaction import redact
-from lessond.learning.signals import Message
+from lessond.learning.signals import Message, Reading
+from lessond.lessons.comparing import PAIRS_TO_A_CALL, relations
+from lessond.lessons.reading import Context
 from lessond.llm.errors import BadReplyError, ModelError
-from lessond.llm.understanding import batches
 from lessond.log import log
 from lessond.store.turns import Detector
 from lessond.textfile import read_text
@@ -23,10 +25,10 @@ _MAX_BYTES = 64 << 20
 
 
 def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
-    messages = [Message(*texts) for texts in _examples(path, ("text",), ("previous",))]
-    answers = _from_model(
-        app, [] if offline else list(batches(messages)), lambda b: learn.read_with_model(app, b)
-    )
+    examples = _examples(path, ("text",), ("previous",))
+    messages = [Message(trimmed(text), previous) for text, previous in examples]
+    calls = [] if offline else [messages[part] for part in model_reading.in_calls(messages)]
+    answers = _from_model(app, calls, lambda some: _read_with_model(app, some))
     results = []
     for message in messages:
         answer = next(answers, None)
@@ -48,14 +50,26 @@ def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
 
 def compare_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
     pairs = [(as_rule(a), as_rule(b)) for a, b in _examples(path, ("a", "b"), ())]
-    asked = _from_model(app, [] if offline else [pairs], lambda b: [grouping.judge(app, b)])
-    verdicts = next(asked, None) or {}
+    starts = () if offline else range(0, len(pairs), PAIRS_TO_A_CALL)
+    calls = [pairs[start : start + PAIRS_TO_A_CALL] for start in starts]
+    verdicts = _from_model(app, calls, lambda some: relations(app.model, some) if app.model else ())
     return [
         {
-            "relation": grouping.relation_between(a, [b], verdicts),
-            "detector": Detector.MODEL if (a, b) in verdicts else Detector.OFFLINE,
+            "relation": verdict or grouping.relation_between(a, [b]),
+            "detector": Detector.MODEL if verdict else Detector.OFFLINE,
         }
         for a, b in pairs
+        for verdict in [next(verdicts, None)]
+    ]
+
+
+def _read_with_model(app: App, messages: list[Message]) -> list[Reading]:
+    """Each as a conversation of its own. Of several lessons, the first that lasts is shown."""
+    numbered = [(str(number), message) for number, message in enumerate(messages)]
+    found = model_reading.understand(app, numbered, Context(guidance=app.policy.guidance))
+    return [
+        max((r for r, _ in model_reading.readings_of(app, *each)), key=lambda r: r.durable)
+        for each in zip(messages, found, strict=True)
     ]
 
 

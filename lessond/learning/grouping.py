@@ -4,10 +4,11 @@ Two rules are related only if they are about the same terms; which side each tak
 When in doubt they are different: a missed repeat costs a little time, a false one a wrong rule.
 """
 
+import hashlib
 from collections.abc import Set
 from dataclasses import replace
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from lessond.learning.remarks import is_quoted
 from lessond.learning.signals import Relation
@@ -37,7 +38,7 @@ def compare(a: str, b: str) -> Relation:
         return Relation.SAME if alike else Relation.DIFFERENT
     if first == second:
         return Relation.SAME
-    if _choose_rivals(first, second) or _choose_rivals(second, first):
+    if _choose_rivals(first, second) or _choose_rivals(second, first) or _set_other_numbers(a, b):
         return Relation.OPPOSITE
     first, second = _without_unmet_side(first, second), _without_unmet_side(second, first)
     if not _about_the_same(first, second):
@@ -58,6 +59,40 @@ def key_terms(rule: str) -> frozenset[str]:
         found = [term for term in run if term]
         keys.update(bigrams("".join(found)) if unspaced else found)
     return frozenset(keys)
+
+
+@lru_cache(maxsize=4096)
+def stance_term(rule: str) -> str:
+    """A term that only rules with just the same stance have, so that a repeat is always found."""
+    stance = stance_of(rule)
+    sides = [sorted(side) for side in (stance.wanted, stance.rejected, stance.setting)]
+    return "=" + hashlib.sha256(ascii(sides).encode()).hexdigest()[:12]
+
+
+def are_two_cases(a: str, b: str, of: str) -> bool:
+    """Whether each narrows a vague rule in its own way, as locks and .env do "no files"."""
+    first, second, vague = (stance_of(rule) for rule in (a, b, of))
+    only_a, only_b = (s.terms - s.vague - vague.terms for s in (first, second))
+    within = vague.terms - vague.vague <= first.terms & second.terms
+    return within and bool(only_a and only_b) and only_a.isdisjoint(only_b)
+
+
+def _set_other_numbers(a: str, b: str) -> bool:
+    """Whether they differ only in a number, of which there can be just one."""
+    first, second = stance_of(a), stance_of(b)
+    only_a, only_b = (first.terms - second.terms - first.vague, second.terms - first.terms)
+    differing = only_a | (only_b - second.vague)
+    if len(only_a) != 1 or len(differing) != 2 or not all(t[0].isdigit() for t in differing):
+        return False
+    if first.rejected - differing != second.rejected - differing or differing & first.setting:
+        return False
+    # A bare number may only name a thing ("follow ADR 7"); a measure or a version is a choice.
+    has_a_unit = any(
+        word in differing and (then == "term" or is_unspaced(unit))
+        for (_, word), (then, unit) in pairwise(parts_of(a))
+    )
+    is_a_version = all("." in number for number in differing) and not differing & first.rejected
+    return has_a_unit or is_a_version
 
 
 def _choose_rivals(a: Stance, b: Stance) -> bool:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from lessond.learning.clauses import clauses_of
 from lessond.learning.evidence import DIRECTS, INSISTS, OUTLASTS_A_TASK, REACTS, lasting_odds
 from lessond.learning.lead_ins import governed_list
 from lessond.learning.prose import Sentence
@@ -23,8 +24,18 @@ _SAYS_IT_LASTS = INSISTS | {"reminder", "taste"}
 _ORDERS_FOR_GOOD = INSISTS | {"habit", "prohibition", "manner", "personal", "convention"}
 _ONLY_FOR_NOW = frozenset({"task", "rider", "product", "hypothetical", "hearsay"})
 _SOURCE_FILE = re.compile(r"\w/[\w-]+\.[a-z]{1,4}\b")
-_CHECKS_A_FACT = re.compile(r"\b(?:right|correct|true)\s*\?|[吗嗎][?？]*$|[还還]是.*[?？]", re.I)
-_ASKS_POLITELY = re.compile("[好行道白懂住][了]?[吗嗎]|能|可以|不是|[说說][过過了]")
+_CHECKS_A_FACT = re.compile(r"\b(?:right|correct|true)\s*\?|[还還]是.*[?？]", re.I)
+# It asks for a yes or a no, by a particle, by "A or not A", or by nothing but its question mark.
+_WANTS_A_YES_OR_NO = re.compile(
+    r"[吗嗎](?:\W|$)|(?<![什怎这這那多要])[么麼]\W*$|[嘛吧][?？]"
+    r"|(?:^.{0,2}|(?=.*[?？]\W*$))(?:是不是|是否|[要用]不[要用]|[对對]不[对對])"
+    r"|^\W*(?:(?:so|wait|then|we|i)\W+)*(?:don['’]?t|do not|never|no)\b[^,.;]*\?\W*$"
+    r"|^[^，,。]*(?:不要|不用|不能|别|別)[^，,。]*[?？]\W*$",
+    re.I,
+)
+_ASKS_POLITELY = re.compile(
+    "[好行道白懂住][了]?[吗嗎]|(?<!不)(?:能|可以)|你就?不能|(?<!是)不是|[说說][过過了]|[为為]什[么麼]|怎[么麼]"
+)
 _MOST_ATTEMPTS = 3
 _SHORT_SENTENCE = 60
 _LONGEST_REMARK = 260  # bytes
@@ -39,12 +50,14 @@ class Finding(NamedTuple):
 def lesson_in(sentences: list[Sentence], cues: list[set[str]]) -> Finding | None:
     if all(map(_MAY_TEACH.isdisjoint, cues)):
         return None
+    asks = list(map(only_asks, sentences, cues))
     contexts = {
         index: context
         for index in range(len(sentences))
         if (context := _with_neighbours(cues, index)) & _MAY_TEACH
         and not context & _TEACHES_NOTHING
-        and not _only_asks(sentences[index], cues[index])
+        and not asks[index]
+        and not (any(asks) and _only_explains(sentences[index], cues[index]))
     }
     likeliest = sorted(
         contexts, key=lambda i: ("standing" not in contexts[i], -lasting_odds(contexts[i]))
@@ -76,7 +89,10 @@ def lesson_in(sentences: list[Sentence], cues: list[set[str]]) -> Finding | None
 def remark_in(sentences: list[Sentence], cues: list[set[str]], index: int) -> Lesson | None:
     """The sentence that bears a lesson, as it was said, for when no rule can be cut from it."""
     found = _with_neighbours(cues, index)
-    if _only_asks(sentences[index], found) or governed_list(sentences, cues, index):
+    # Beside a question, a remark is only the reason for asking it.
+    if any(map(only_asks, sentences, cues)) or only_asks(sentences[index], found):
+        return None
+    if governed_list(sentences, cues, index):
         return None
     about_a_task = found & {"task", "order"} and not found & INSISTS
     if about_a_task or found & _NOT_WORTH_QUOTING or _describes_the_product(found):
@@ -110,12 +126,16 @@ def _with_neighbours(cues: list[set[str]], index: int) -> set[str]:
     return found | (cues[0] & {"task"})
 
 
-def _only_asks(sentence: Sentence, cues: set[str]) -> bool:
-    """Whether it asks how things will be from now on, rather than saying so."""
+def only_asks(sentence: Sentence, cues: set[str]) -> bool:
+    """Whether it asks how things are or will be, rather than saying so."""
     text = sentence.unquoted
-    return (
-        "standing" in cues and bool(_CHECKS_A_FACT.search(text)) and not _ASKS_POLITELY.search(text)
-    )
+    asks = _WANTS_A_YES_OR_NO.search(text) or ("standing" in cues and _CHECKS_A_FACT.search(text))
+    return bool(asks) and not _ASKS_POLITELY.search(text)
+
+
+def _only_explains(sentence: Sentence, cues: set[str]) -> bool:
+    """Beside a question, a statement is the reason for asking it."""
+    return not (cues & INSISTS or any(clause.instructs for clause in clauses_of(sentence)))
 
 
 def _with_its_other_half(rule: Rule, neighbour: Sentence) -> Rule:

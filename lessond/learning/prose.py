@@ -67,7 +67,7 @@ class Sentence(NamedTuple):
 
 def own_sentences(message: str) -> Iterator[Sentence]:
     for line in _excerpt(with_lists_spelt_out(_without_blocks(message))).splitlines():
-        if not line or _is_pasted(line):
+        if not line or is_pasted(line):
             continue
         line = line.strip()
         if lead_in := _LEAD_IN.match(line):  # a bullet, or who is addressed
@@ -120,12 +120,12 @@ def _at_a_landmark(text: str) -> str:
         end = min((to for stop in _STOPS if (to := text.find(stop, at)) >= 0), default=len(text))
         before = text[line_start:at]
         is_quoted = before.count('"') % 2 or before.count("“") > before.count("”")
-        if end - start <= _NEAR and not is_quoted and not _is_pasted(text[line_start : end + 1]):
+        if end - start <= _NEAR and not is_quoted and not is_pasted(text[line_start : end + 1]):
             return text[start : end + 1]
     return ""
 
 
-def _is_pasted(line: str) -> bool:
+def is_pasted(line: str) -> bool:
     if line.startswith(("    ", "\t")) or line.rstrip().endswith(("{", ");", '",', "*/")):
         return True
     return _PASTED_LINE.match(line) is not None

@@ -37,6 +37,8 @@ class Evidence:
     raised_to: Stage | None = None  # by a person, a contradiction or an earlier promotion
     effectiveness: float | None = None
     seen_since_vote: bool = False
+    ready: bool = True  # it has a wording that can be put to the user, and is news to them
+    offered_at: datetime | None = None  # when it first reached the inbox
 
 
 def confidence(
@@ -48,10 +50,15 @@ def confidence(
     return round(0.4 * min(repetitions, 3) / 3 + 0.4 * worth + 0.2 * recency, 6)
 
 
+def is_due(evidence: Evidence, rules: StageRules) -> bool:
+    """Whether it has been said often or firmly enough to ask about."""
+    return evidence.standing or evidence.sightings >= rules.pending_at
+
+
 def earned_stage(evidence: Evidence, rules: StageRules) -> Stage:
     """What the sightings alone are worth."""
-    if evidence.standing or evidence.sightings >= rules.pending_at:
-        return Stage.PENDING
+    if is_due(evidence, rules):
+        return Stage.PENDING if evidence.ready else Stage.EMERGING
     return Stage.EMERGING if evidence.sightings >= rules.emerging_at else Stage.TENTATIVE
 
 
@@ -62,7 +69,7 @@ def early_promotion(evidence: Evidence, rules: StageRules, now: datetime) -> Sta
     who has asked for more than three sightings.
     """
     earned = earned_stage(evidence, rules)
-    if evidence.effectiveness is None or earned is Stage.PENDING:
+    if evidence.effectiveness is None or is_due(evidence, rules) or not evidence.ready:
         return None
     if confidence(evidence.sightings, evidence.effectiveness, evidence.last_seen, now) < CONFIDENT:
         return None
@@ -78,7 +85,10 @@ def next_stage(evidence: Evidence, rules: StageRules, now: datetime) -> Stage:
     lasting = evidence.sightings > 1 or (evidence.sightings == 1 and evidence.durable)
     if not lasting and evidence.raised_to is None:
         return Stage.UNSURE
-    if now - evidence.last_seen >= rules.archive_after:
+    # A habit found in an old history gets its turn in the inbox before it is let go.
+    is_owed_a_turn = evidence.sightings >= rules.pending_at and evidence.offered_at is None
+    active_at = max(evidence.last_seen, evidence.offered_at or evidence.last_seen)
+    if now - active_at >= rules.archive_after and not is_owed_a_turn:
         return Stage.ARCHIVED
     earned = earned_stage(evidence, rules)
     stage = highest(earned, evidence.raised_to, early_promotion(evidence, rules, now)) or earned

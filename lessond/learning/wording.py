@@ -58,11 +58,16 @@ def rule_in(sentence: Sentence, beside: Set[str] = frozenset()) -> Rule | None:
     # "You never run the tests" is a complaint, unless it is what the agent is to remember.
     if kept[0].opening == "your custom" and not INSISTS & {*beside, *cues_in(sentence.unquoted)}:
         return None
-    text = _finish(_join(sentence.text, kept))
+    text = rule_from(sentence.text, kept)
     cues = {cue for clause in kept for cue in (clause.cues - _TOPICS) | clause.inner_cues}
     if any("order" in clause.cues for clause in clauses[:first]):
         cues.add("attached")
     return Rule(text, cues) if len(text) <= LONGEST_RULE else None
+
+
+def rule_from(text: str, clauses: list[Clause]) -> str:
+    """These clauses of a sentence, worded as an instruction."""
+    return _finish(_join(text, clauses))
 
 
 def tidied(sentence: Sentence) -> str:

@@ -1,23 +1,19 @@
-"""Taking and reviewing notes with a model. What it says is checked against what it was shown."""
+"""Reviewing notes with a model. What it says is checked against what it was shown."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
-from pydantic import BaseModel, Field, RootModel
+from pydantic import RootModel
 
-from lessond.learning.display import as_rule, excerpt
-from lessond.learning.memory.extraction import Finding
-from lessond.learning.memory.keys import key_for
-from lessond.learning.memory.notes import Note, Sub
+from lessond.learning.display import excerpt
+from lessond.learning.memory.notes import Note
 from lessond.learning.memory.review import Action, Verdict
 from lessond.learning.redaction import redact
 from lessond.llm.model import Model
 from lessond.llm.settings import Role
 
-MESSAGES_TO_A_CALL = 40
 _NOTES_TO_A_CALL = 20
 _EXCERPT = 600
 _REFUSALS = ("sensitive", "short-lived", "low-value")
@@ -26,40 +22,6 @@ _RELATIONS = {
     "conflict": (Action.CONFLICT, "conflicts with"),
     "merge": (Action.MERGE, "adds to"),
 }
-
-
-class _Taken(BaseModel):
-    number: int = Field(alias="from", ge=1)
-    quote: str = Field(min_length=2)
-    sub: Sub
-    key: str
-    text: str = Field(min_length=2, max_length=500)
-    local: bool = True
-
-
-class _Notebook(BaseModel):
-    memories: list[Any]
-
-
-def extract(model: Model, messages: Sequence[tuple[str, Sequence[Note]]]) -> list[list[Finding]]:
-    """The findings in each message, which comes with the notes that it might update."""
-    items = [
-        {"text": text} | ({"known": {n.key: _shown(n) for n in known}} if known else {})
-        for text, known in messages
-    ]
-    found: list[list[Finding]] = [[] for _ in messages]
-    for said in model.ask(Role.DETECT, _prompt("capture"), _numbered(items), _Notebook).memories:
-        with suppress(ValueError, IndexError):
-            taken = _Taken.model_validate(said)
-            text, known = messages[taken.number - 1]
-            # A note that cannot point at the user's own words is the model's invention.
-            if _folded(taken.quote) in _folded(text):
-                is_known = any(note.key == taken.key for note in known)
-                key = taken.key if is_known else key_for(redact(taken.key))
-                found[taken.number - 1] += [
-                    Finding(taken.sub, key, as_rule(taken.text), taken.local)
-                ]
-    return found
 
 
 def second_opinions(
@@ -94,10 +56,6 @@ def _verdict(said: Mapping[str, Any], note: Note, near: Sequence[Note]) -> Verdi
 
 def _shown(note: Note) -> str:
     return excerpt(redact(note.text), _EXCERPT)
-
-
-def _folded(text: str) -> str:
-    return "".join(text.casefold().split())
 
 
 def _numbered(items: Sequence[object]) -> str:

@@ -1,21 +1,42 @@
 """What is on this machine, and what its user has kept repeating."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from lessond.agents.discovery import LogFinder
 from lessond.agents.registry import AGENTS
-from lessond.config.folders import Folders
-from lessond.daemon.process import catch_up_unless_running
 from lessond.handlers import reports, status
 from lessond.handlers.app import App
+from lessond.handlers.model_reading import CALLS_AT_ONCE, SHARE_KEPT_FROM_HISTORY
+from lessond.learning.stages import Stage
+from lessond.lessons.reading import MESSAGES_TO_A_CALL
+from lessond.lessons.recurring import stands_alone
+from lessond.llm.settings import LlmSettings
 from lessond.skills.folders import find_skills
+from lessond.store import patterns, proposals, sightings, turns
+from lessond.store.database import Tx
+from lessond.store.proposals import State
+from lessond.store.sightings import Finder
 
 _SHOWN = 10
+_QUOTES = 3
+_SIGHTINGS_WEIGHED = 30
+_TOKENS_FOR_A_MESSAGE = 200  # all told; docs/figures.md has the measured figure
+_FEWEST_TOKENS = 4000
+_MINUTES_FOR_A_CALL = 1
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of having a model read the history. It is a guess, and is shown as one."""
+
+    messages: int
+    tokens: int
+    minutes: int  # for as much as today's budget allows
+    days: int
 
 
 def agents_here(env: Mapping[str, str]) -> list[dict[str, Any]]:
@@ -31,24 +52,56 @@ def agents_here(env: Mapping[str, str]) -> list[dict[str, Any]]:
     ]
 
 
-def repeated(app: App) -> dict[str, Any]:
-    """Read the logs that are there, offline."""
-    if app.model is None:
-        return _read(app)
-    # The model will word these better, so what the offline detector makes of them is not kept.
-    learning = app.settings.learning.model_copy(update={"auto_confirm": False})
-    offline = app.settings.model_copy(update={"llm": None, "learning": learning})
-    with tempfile.TemporaryDirectory() as folder:
-        found = _read(
-            replace(app, settings=offline, folders=Folders(app.folders.config, Path(folder)))
-        )
-    return found | {"inbox": status.status(app)["inbox"]}
+def turns_by_agent(app: App) -> dict[str, int]:
+    with app.store.read() as tx:
+        return {row["agent"]: row["turns"] for row in turns.by_agent(tx)}
 
 
-def _read(app: App) -> dict[str, Any]:
-    catch_up_unless_running(app)
+def waiting_turns(app: App) -> int:
+    with app.store.read() as tx:
+        return turns.count_unread_by_model(tx)
+
+
+def cost_of_reading(app: App) -> Cost:
+    messages = waiting_turns(app)
+    a_day = (app.settings.llm or LlmSettings()).daily_tokens * (1 - SHARE_KEPT_FROM_HISTORY)
+    tokens = max(_FEWEST_TOKENS, messages * _TOKENS_FOR_A_MESSAGE)
+    calls = min(tokens, a_day) / _TOKENS_FOR_A_MESSAGE / MESSAGES_TO_A_CALL
+    # As many calls again compare and word the lessons, one at a time.
+    minutes = ceil(calls / CALLS_AT_ONCE + calls / 3) * _MINUTES_FOR_A_CALL + 1
+    return Cost(messages, tokens, minutes, ceil(tokens / max(1, a_day)))
+
+
+def findings(app: App) -> dict[str, Any]:
+    """The best of the undecided lessons: those in the inbox, then any that came up twice."""
     found, health = reports.list_patterns(app), status.status(app)
-    app.store.close()
-    found.sort(key=lambda pattern: (-pattern["sightings"], pattern["tier"] == "cold"))
-    lessons = [p for p in found if p["sightings"] > 1 or p["stage"] == "pending"]
-    return {"turns": health["turns"], "inbox": health["inbox"], "repeated": lessons[:_SHOWN]}
+    found.sort(key=lambda p: (p["stage"] != Stage.PENDING, -p["conversations"], -p["sightings"]))
+    with app.store.read() as tx:
+        best = [
+            lesson | _evidence(tx, lesson["id"])
+            for lesson in found
+            if lesson["stage"] == Stage.PENDING or lesson["conversations"] > 1
+            if not (pattern := patterns.get(tx, lesson["id"])).is_decided
+            if not pattern.is_own_rule and not pattern.retired_at
+        ]
+    return {
+        "turns": health["turns"],
+        "inbox": health["inbox"],
+        "repeated": best[:_SHOWN],
+        "missed": health["missed"],
+        "warnings": health["warnings"],
+    }
+
+
+def _evidence(tx: Tx, pattern_id: int) -> dict[str, Any]:
+    seen = sightings.of_pattern(tx, pattern_id, _SIGHTINGS_WEIGHED).values()
+    latest = {sighting.said.conversation: sighting.said.message.text for sighting in seen}
+    asked = proposals.about(tx, pattern_id, State.OPEN)
+    is_the_models = any(sighting.found_by is Finder.MODEL for sighting in seen)
+    return {
+        "stands_alone": bool(asked)
+        or is_the_models
+        or stands_alone(patterns.get(tx, pattern_id).rule),
+        "quotes": list(dict.fromkeys(reversed(latest.values())))[:_QUOTES],
+        "proposal": asked[0].id if asked else None,
+    }

@@ -1,5 +1,6 @@
 """Conversations, a day at a time, and the words that came up in them."""
 
+import zlib
 from collections.abc import Set
 from dataclasses import dataclass
 from datetime import datetime
@@ -36,11 +37,25 @@ def add_words(tx: Tx, day: Day, project: str | None, words: Set[str]) -> None:
 def mentions(tx: Tx, wanted: Set[str]) -> dict[str, set[Day]]:
     """For each of these words, the days on which it came up. One pass serves every rule."""
     days: dict[str, set[Day]] = {word: set() for word in wanted}
-    sought = frozenset(wanted)
+    forms = {form: word for word in wanted for form in (word, _blurred(word))}
+    sought = frozenset(forms)
     for *day, text in tx.conn.execute("SELECT agent, conversation, day, words FROM subjects"):
-        for word in sought.intersection(text.split()):
-            days[word].add(Day(*day))
+        for form in sought.intersection(text.split()):
+            days[forms[form]].add(Day(*day))
     return days
+
+
+def blur_words(tx: Tx, before: str) -> None:
+    """Turn the words of older days into checksums, which can be searched for but not read."""
+    sql = "SELECT rowid, words FROM subjects WHERE day < ? AND (' ' || words) GLOB '* [^#]*'"
+    for row_id, text in tx.conn.execute(sql, (before,)).fetchall():
+        blurred = {word if word.startswith("#") else _blurred(word) for word in text.split()}
+        sql = "UPDATE subjects SET words = ? WHERE rowid = ?"
+        tx.conn.execute(sql, (" ".join(sorted(blurred)), row_id))
+
+
+def _blurred(word: str) -> str:
+    return f"#{zlib.crc32(word.encode(errors='replace')):x}"
 
 
 def summaries(tx: Tx) -> dict[Day, Summary]:

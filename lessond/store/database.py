@@ -116,6 +116,7 @@ class Store:
         if version < SCHEMA_VERSION:
             db.enable_wal()
             migrations.apply(db)
+            self.empty_log()  # or what a migration removed would stay in the old pages
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

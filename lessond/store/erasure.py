@@ -9,9 +9,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from lessond.learning.excerpts import LONGEST_QUOTE, quote_for
 from lessond.learning.stages import Stage
-from lessond.store.conversations import Day
-from lessond.store.database import Row, Tx, local_day, rows, stamp, take_rows
+from lessond.store.conversations import Day, blur_words
+from lessond.store.database import Row, Tx, local_day, rows, stamp, take_rows, update_row
 
 Place = Literal["project", "conversation"]
 Source = tuple[str, str]  # an agent, and its id for a message or a conversation
@@ -66,8 +67,14 @@ def bury(tx: Tx, place: Place | Literal["day"], name: str, now: datetime) -> Non
 def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
     """Returns the turns and the sightings that were there."""
     there = _inside("project") if place == "project" else "conversation = ?1"
+    if place == "project":
+        # A worktree belongs to a project whose root is elsewhere.
+        worked_in = (
+            f"SELECT agent, conversation FROM turns WHERE {_inside('folder')} AND NOT {there}"
+        )
+        there = f"({there} OR (agent, conversation) IN ({worked_in}))"
     tx.conn.execute(f"DELETE FROM subjects WHERE {there}", [name])
-    turns, seen = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("turns", "sightings"))
+    seen, turns = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("sightings", "turns"))
     causes = {f"said in {row['agent']} conversation {row['conversation']}" for row in turns + seen}
     tx.execute(
         "UPDATE transitions SET cause = 'said in a conversation that was forgotten'"
@@ -82,6 +89,10 @@ def erase_mentions(tx: Tx, traces: Traces) -> None:
     for folder in traces.folders:
         for table in ("skills", "scores"):
             tx.conn.execute(f"DELETE FROM {table} WHERE {_inside('path')}", [folder])
+        sql = "UPDATE patterns SET own_line = NULL WHERE " + _inside(
+            "json_extract(own_line, '$[0]')"
+        )
+        tx.conn.execute(sql, [folder])
         tx.execute("DELETE FROM facts WHERE instr(key || value, ?)", [f"{folder}/"])
     going = []
     for row in rows(tx, "SELECT id, details FROM proposals") if traces.folders else ():
@@ -125,7 +136,7 @@ def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
     tx.execute("UPDATE deliveries SET rule = '' WHERE pattern_id = ?", [pattern_id])
     tx.execute(
         "UPDATE patterns SET rule = '', subject = '[]', place = NULL, within = NULL, here = NULL,"
-        " raised_to = NULL, stage = ? WHERE id = ?",
+        " raised_to = NULL, own_line = NULL, stage = ? WHERE id = ?",
         [Stage.UNSURE, pattern_id],
     )
     erase_proposals(tx, pattern_id)
@@ -171,10 +182,12 @@ def sweep(tx: Tx) -> None:
 def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
     text_cutoff, count_cutoff = stamp(now - keep_text), now - max(keep_text, _COUNTS_LAST)
     tx.execute(
-        "UPDATE turns SET text = '', previous = ''"
+        "UPDATE turns SET text = '', previous = '', folder = NULL, memories = NULL"
         " WHERE read_by IS NOT NULL AND at < ? AND text != ''",
         [text_cutoff],
     )
+    _cut_old_quotes(tx, text_cutoff)
+    blur_words(tx, local_day(now - keep_text))
     for table in ("turns", "subjects"):
         tx.execute(f"DELETE FROM {table} WHERE day < ?", [local_day(count_cutoff)])
     tx.execute(
@@ -183,6 +196,14 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
         [Stage.UNSURE, text_cutoff],
     )
     sweep(tx)
+
+
+def _cut_old_quotes(tx: Tx, cutoff: str) -> None:
+    """An imported entry is quoted whole, as is a message that was read in format 1."""
+    sql = "SELECT id, quote, rule FROM sightings WHERE at < ? AND length(quote) > ?"
+    for row in rows(tx, sql, cutoff, LONGEST_QUOTE):
+        update_row(tx, "sightings", row["id"], {"quote": quote_for(row["quote"], row["rule"])})
+    tx.execute("UPDATE sightings SET previous = '' WHERE at < ? AND previous != ''", [cutoff])
 
 
 def _inside(column: str) -> str:

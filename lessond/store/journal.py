@@ -69,6 +69,10 @@ def cancel(tx: Tx, proposal_id: int) -> set[Path]:
     return {Path(row["path"]) for row in take_rows(tx, which, proposal_id)}
 
 
+def is_planned(tx: Tx, path: Path) -> bool:
+    return bool(scalar(tx, "SELECT 1 FROM writes WHERE path = ?", str(path)))
+
+
 def is_ours(tx: Tx, path: Path) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM created WHERE path = ?", str(path)))
 

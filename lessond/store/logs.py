@@ -61,8 +61,6 @@ def forget_problems(tx: Tx, name: str) -> None:
 
 
 def rewrite_cursors(tx: Tx, change: Callable[[str], str]) -> None:
-    """The rows that are still under a whole path go, as they would at the next scan."""
-    remove(tx, [key for key in signatures(tx) if not key.isalnum()])
     found = tx.conn.execute("SELECT cursor, path FROM logs WHERE cursor != ''").fetchall()
     changed = ((change(cursor), path) for cursor, path in found)
     tx.conn.executemany("UPDATE logs SET cursor = ? WHERE path = ?", changed)

@@ -5,15 +5,32 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
 from lessond.errors import InputError
 from lessond.learning.scopes import Reach
-from lessond.learning.signals import Scope
+from lessond.learning.signals import Relation, Scope
 from lessond.learning.stages import SHOWN, Stage
 from lessond.store.database import Row, Tx, moment, rows, stamp, update_row
 
 # A term that many patterns share says little, and reading all of them would make cost quadratic.
 _POSTINGS_PER_TERM = 100
+
+
+class Verdict(StrEnum):
+    HABIT = "habit"  # the model has worded it as a rule
+    PASSING = "passing"  # the model finds no standing rule in it
+    SETTLED = "settled"  # the user has had a hand in it, so the model has no say
+
+
+class OwnLine(NamedTuple):
+    """A sentence of the user's instruction files that says what a pattern does, or the opposite."""
+
+    path: str
+    text: str
+    project: str | None  # None for a file that holds everywhere
+    relation: Relation
 
 
 @dataclass(frozen=True)
@@ -31,6 +48,18 @@ class Pattern:
     raised_at: datetime | None
     retired_at: datetime | None
     had_reached: dict[str, datetime]
+    meant_for: Scope | None  # as the model sees it
+    verdict: Verdict | None
+    judged_at_count: int | None  # its sightings when the model last compared it with the others
+    own_line: OwnLine | None
+
+    @property
+    def is_decided(self) -> bool:
+        return self.stage is Stage.CONFIRMED or self.declined
+
+    @property
+    def is_own_rule(self) -> bool:
+        return self.own_line is not None and self.own_line.relation is Relation.SAME
 
     @property
     def judged_since(self) -> datetime | None:
@@ -70,6 +99,11 @@ def update(tx: Tx, pattern_id: int, **columns: object) -> None:
     update_row(tx, "patterns", pattern_id, columns)
 
 
+def settle(tx: Tx, pattern_id: int) -> None:
+    """The user has chosen or accepted its wording and its sightings, so both stay."""
+    update(tx, pattern_id, worded=True, verdict=Verdict.SETTLED)
+
+
 def move(tx: Tx, pattern_id: int, stage: Stage, cause: str, at: datetime) -> None:
     """The only way in which a stage changes, so that every change has its cause."""
     tx.conn.execute(
@@ -97,15 +131,17 @@ def index(tx: Tx, pattern_id: int, terms: Iterable[str]) -> None:
     )
 
 
+def with_term(tx: Tx, term: str) -> list[int]:
+    sql = "SELECT pattern_id FROM pattern_terms WHERE term = ? ORDER BY pattern_id DESC LIMIT ?"
+    return [pattern_id for (pattern_id,) in tx.conn.execute(sql, (term, _POSTINGS_PER_TERM))]
+
+
 def candidates(tx: Tx, terms: Iterable[str], limit: int) -> list[int]:
     """The patterns that share the most, and the rarest, of these terms."""
     scores: dict[int, float] = defaultdict(float)
     for term in sorted(terms):
-        postings = tx.conn.execute(
-            "SELECT pattern_id FROM pattern_terms WHERE term = ? ORDER BY pattern_id DESC LIMIT ?",
-            (term, _POSTINGS_PER_TERM),
-        ).fetchall()
-        for (pattern_id,) in postings:
+        postings = with_term(tx, term)
+        for pattern_id in postings:
             scores[pattern_id] += len(postings) ** -0.5
     return sorted(scores, key=lambda pattern_id: (-scores[pattern_id], pattern_id))[:limit]
 
@@ -150,6 +186,14 @@ def _select(tx: Tx, condition: str, *params: object) -> list[Pattern]:
             moment(row["raised_at"]),
             moment(row["retired_at"]),
             {a: datetime.fromisoformat(at) for a, at in json.loads(row["had_reached"]).items()},
+            row["meant_for"] and Scope(row["meant_for"]),
+            row["verdict"] and Verdict(row["verdict"]),
+            row["judged_at_count"],
+            row["own_line"] and _own_line(*json.loads(row["own_line"])),
         )
         for row in rows(tx, f"SELECT * FROM patterns WHERE {condition} ORDER BY id", *params)
     ]
+
+
+def _own_line(path: str, text: str, project: str | None, relation: str) -> OwnLine:
+    return OwnLine(path, text, project, Relation(relation))

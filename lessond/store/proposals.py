@@ -8,7 +8,7 @@ from typing import Any
 
 from lessond.errors import InputError
 from lessond.store import outbox
-from lessond.store.database import Tx, moment, rows, stamp, update_row
+from lessond.store.database import Tx, moment, rows, scalar, stamp, update_row
 
 
 class State(StrEnum):
@@ -68,6 +68,11 @@ def was_ever_decided(tx: Tx, pattern_id: int) -> bool:
 
 def mentioning(tx: Tx, digest: str) -> list[Proposal]:
     return _select(tx, "instr(details, ?)", digest)
+
+
+def first_made(tx: Tx, pattern_id: int) -> datetime | None:
+    sql = "SELECT min(created_at) FROM proposals WHERE pattern_id = ?"
+    return moment(scalar(tx, sql, pattern_id))
 
 
 def get(tx: Tx, proposal_id: int) -> Proposal:

@@ -1,16 +1,51 @@
 """The database's format. A released migration is never edited: a change is a new one."""
 
+import hashlib
 from importlib.resources import files
 
 from sqlite_utils import Database, Migrations
 
-SCHEMA_VERSION = 1
+from lessond.learning.grouping import stance_term
+from lessond.learning.redaction import redact
+
+SCHEMA_VERSION = 2
 
 migrations = Migrations("lessond")
 
 
 @migrations()
 def version_1(db: Database) -> None:
-    for script in sorted(files(__package__).joinpath("version_1").iterdir(), key=str):
+    _run_scripts(db, 1)
+
+
+@migrations()
+def version_2(db: Database) -> None:
+    _run_scripts(db, 2)
+    for (path,) in db.execute("SELECT path FROM logs").fetchall():
+        key = hashlib.sha256(path).digest()[:16].hex().encode()
+        db.execute("UPDATE logs SET path = ? WHERE path = ?", [key, path])
+    _redact_again(db)
+    wordings = "SELECT id, rule FROM patterns UNION SELECT pattern_id, rule FROM sightings"
+    for pattern_id, rule in db.execute(wordings).fetchall():
+        if rule:
+            sql = "INSERT OR IGNORE INTO pattern_terms VALUES (?, ?)"
+            db.execute(sql, [stance_term(rule), pattern_id])
+
+
+def _redact_again(db: Database) -> None:
+    """Format 1 knew secrets only by a list of shapes."""
+    db.conn.create_function("redact", 1, lambda text: text and redact(text))
+    for table, columns in {
+        "turns": ("text", "previous"),
+        "sightings": ("quote", "previous"),
+        "skill_corrections": ("text", "previous", "request"),
+    }.items():
+        db.execute(f"UPDATE {table} SET {', '.join(f'{c} = redact({c})' for c in columns)}")
+    db.execute("DELETE FROM replies WHERE reply != redact(reply)")
+    db.execute("UPDATE memories SET signature = '' WHERE content != redact(content)")
+
+
+def _run_scripts(db: Database, version: int) -> None:
+    for script in sorted(files(__package__).joinpath(f"version_{version}").iterdir(), key=str):
         db.executescript(script.read_text("utf-8"))
-    db.execute("PRAGMA user_version = 1")
+    db.execute(f"PRAGMA user_version = {version}")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 from lessond.errors import InputError
 from lessond.learning.signals import Lesson, LessonType, Scope
@@ -10,41 +11,68 @@ from lessond.store.conversations import Day
 from lessond.store.database import Tx, moment, rows, scalar, stamp
 from lessond.store.turns import Said
 
+# Looking further down for other wordings would make each repeat cost more than the last.
+_HEAVIEST_WEIGHED = 40
+
+
+class Finder(StrEnum):
+    OFFLINE = "offline"  # cut from one message
+    RECURRENCE = "recurrence"  # an instruction that several conversations share
+    MODEL = "model"
+    GIVEN = "given"  # by the user, a program or an imported file
+
 
 @dataclass(frozen=True)
 class Sighting:
-    said: Said
+    said: Said  # its text is only the words that show the lesson
     lesson: Lesson
     durable: bool
     weight: float
+    found_by: Finder
+    template: str | None = None  # a digest of its message, if that may be a canned one
 
 
 @dataclass(frozen=True)
 class Tally:
     count: int  # one conversation counts once a day
+    conversations: int
     last_seen: datetime | None
     durable: bool
     standing: bool
 
 
 def add(tx: Tx, pattern_id: int, sighting: Sighting) -> None:
-    lesson = sighting.lesson
+    """A message counts once for a pattern, however many of its sentences show it."""
+    lesson, said = sighting.lesson, sighting.said
     rest = json.dumps([lesson.type, lesson.scope, lesson.subject, lesson.keywords])
+    *columns, previous = said.columns()
     tx.conn.execute(
         "INSERT INTO sightings (agent, message, conversation, at, day, project, skill, quote,"
-        " previous, pattern_id, durable, weight, rule, standing, lesson)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " previous, pattern_id, durable, weight, rule, standing, lesson, found_by, template)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (agent, message, pattern_id) DO UPDATE SET"
+        " durable = max(durable, excluded.durable), standing = max(standing, excluded.standing)",
         (
-            *sighting.said.columns(),
+            *(*columns, previous if said.origin.skill else ""),
             *(pattern_id, sighting.durable, sighting.weight, lesson.rule, lesson.standing, rest),
+            *(sighting.found_by, sighting.template),
         ),
     )
 
 
-def id_of(tx: Tx, agent: str, message_id: str) -> int | None:
-    sql = "SELECT id FROM sightings WHERE agent = ? AND message = ?"
-    found: int | None = scalar(tx, sql, agent, message_id)
-    return found
+def given_by(tx: Tx, agent: str, message_id: str) -> dict[int, int]:
+    """The sightings of one message, each with its pattern."""
+    sql = "SELECT id, pattern_id FROM sightings WHERE agent = ? AND message = ?"
+    return dict(tx.conn.execute(sql, (agent, message_id)))
+
+
+def get(tx: Tx, sighting_id: int) -> Sighting:
+    return _select(tx, "id = ?", sighting_id)[sighting_id]
+
+
+def has_template(tx: Tx, pattern_id: int, template: str) -> bool:
+    sql = "SELECT 1 FROM sightings WHERE template = ? AND +pattern_id = ?"
+    return bool(scalar(tx, sql, template, pattern_id))
 
 
 def pattern_of(tx: Tx, sighting_id: int) -> int:
@@ -59,16 +87,27 @@ def remove(tx: Tx, sighting_id: int) -> None:
 
 
 def reassign(tx: Tx, sighting_id: int, pattern_id: int) -> None:
-    tx.conn.execute("UPDATE sightings SET pattern_id = ? WHERE id = ?", (pattern_id, sighting_id))
+    sql = "UPDATE OR REPLACE sightings SET pattern_id = ? WHERE id = ?"
+    tx.conn.execute(sql, (pattern_id, sighting_id))
 
 
 def tally(tx: Tx, pattern_id: int, since: datetime | None = None) -> Tally:
-    count, last_seen, durable, standing = tx.conn.execute(
-        "SELECT count(DISTINCT day || agent || ':' || conversation), max(at), max(durable),"
-        " max(standing) FROM sightings WHERE pattern_id = ? AND at > ?",
+    count, conversations, latest, durable, standing = tx.conn.execute(
+        "SELECT count(DISTINCT day || agent || ':' || conversation),"
+        " count(DISTINCT agent || ':' || conversation), max(at), max(durable), max(standing)"
+        " FROM sightings WHERE pattern_id = ? AND at > ?",
         (pattern_id, stamp(since) if since else ""),
     ).fetchone()
-    return Tally(count, moment(last_seen), bool(durable), bool(standing))
+    return Tally(count, conversations, moment(latest), bool(durable), bool(standing))
+
+
+def last_seen(tx: Tx, pattern_id: int) -> datetime | None:
+    return moment(scalar(tx, "SELECT max(at) FROM sightings WHERE pattern_id = ?", pattern_id))
+
+
+def projects(tx: Tx, pattern_id: int) -> list[str | None]:
+    sql = "SELECT DISTINCT project FROM sightings WHERE pattern_id = ?"
+    return [project for (project,) in tx.conn.execute(sql, (pattern_id,))]
 
 
 def days(tx: Tx, pattern_id: int) -> dict[Day, datetime]:
@@ -82,8 +121,9 @@ def days(tx: Tx, pattern_id: int) -> dict[Day, datetime]:
 
 
 def wordings(tx: Tx, pattern_id: int, limit: int) -> list[str]:
-    sql = "SELECT DISTINCT rule FROM sightings WHERE pattern_id = ? ORDER BY weight DESC LIMIT ?"
-    return [rule for (rule,) in tx.conn.execute(sql, (pattern_id, limit))]
+    sql = "SELECT rule FROM sightings WHERE pattern_id = ? ORDER BY weight DESC LIMIT ?"
+    found = tx.conn.execute(sql, (pattern_id, _HEAVIEST_WEIGHED))
+    return list(dict.fromkeys(rule for (rule,) in found))[:limit]
 
 
 def heaviest(tx: Tx, pattern_id: int) -> Sighting | None:
@@ -110,5 +150,6 @@ def _select(tx: Tx, clause: str, *params: object) -> dict[int, Sighting]:
             tuple(keywords),
         )
         said = Said.of(row, row["quote"])
-        found[row["id"]] = Sighting(said, lesson, bool(row["durable"]), row["weight"])
+        finder = Finder(row["found_by"])
+        found[row["id"]] = Sighting(said, lesson, bool(row["durable"]), row["weight"], finder)
     return found

@@ -1,6 +1,7 @@
 """What the owner typed, and what each conversation was about. Turns wait here to be read."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -11,6 +12,8 @@ from lessond.store.database import Row, Tx, local_day, rows, scalar, stamp
 
 _LONGEST_KEPT = 20_000
 _UNREAD_BY_MODEL = "(read_by IS NULL OR read_by = 'offline') AND text != ''"
+
+GIVEN_UP = 4  # a turn with so many failed readings is not sent again
 
 
 class Detector(StrEnum):
@@ -28,6 +31,7 @@ class Said:
     at: datetime
     origin: Origin
     message: Message
+    folder: str | None = None  # where the agent ran, which may be below the project or a link
 
     @classmethod
     def of(cls, row: Row, text: str) -> "Said":
@@ -38,6 +42,7 @@ class Said:
             datetime.fromisoformat(row["at"]),
             Origin(row["project"], row["skill"]),
             Message(text, row["previous"]),
+            row.get("folder"),
         )
 
     def columns(self) -> tuple[str | None, ...]:
@@ -66,30 +71,69 @@ def claim(tx: Tx, agent: str, message_id: str) -> bool:
 
 def add(tx: Tx, turns: Iterable[Said]) -> None:
     tx.conn.executemany(
-        "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (turn.columns() for turn in turns),
+        "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous,"
+        " folder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((*turn.columns(), turn.folder) for turn in turns),
     )
 
 
-def unread(tx: Tx, limit: int) -> dict[int, Said]:
+def refill(tx: Tx, turns: Iterable[Said]) -> None:
+    """Put back, to be read again, the text that retention erased before a model had read it."""
+    tx.conn.executemany(
+        "UPDATE turns SET text = ?, read_by = NULL WHERE (agent, conversation, day, message) ="
+        " (?, ?, ?, ?) AND text = '' AND +read_by = 'offline' AND failed_readings = 0",
+        ((_kept(t.message.text), t.agent, t.conversation, local_day(t.at), t.id) for t in turns),
+    )
+
+
+def any_erased_unread(tx: Tx) -> bool:
+    return bool(scalar(tx, "SELECT 1 FROM turns WHERE read_by = 'offline' AND text = '' LIMIT 1"))
+
+
+def unread(tx: Tx, limit: int, failed_readings: int = 0, since: str = "") -> dict[int, Said]:
     """Turns that no detector has read, oldest first."""
-    return _select(tx, "read_by IS NULL ORDER BY at, id LIMIT ?", limit)
+    clause = "read_by IS NULL AND at >= ? AND failed_readings >= ? ORDER BY at, id LIMIT ?"
+    return _select(tx, clause, since, failed_readings, limit)
 
 
 def unread_by_model(tx: Tx, failed_readings: int, limit: int) -> dict[int, Said]:
     """Those on which the model has failed just so many times, newest first."""
     return _select(
         tx,
-        f"{_UNREAD_BY_MODEL} AND failed_readings = ? ORDER BY at DESC, id LIMIT ?",
+        f"id IN (SELECT id FROM turns WHERE {_UNREAD_BY_MODEL} AND failed_readings = ?"
+        " ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC",
         failed_readings,
         limit,
     )
 
 
-def mark_failed(tx: Tx, turn_ids: Iterable[int]) -> None:
-    sql = "UPDATE turns SET failed_readings = failed_readings + 1 WHERE id = ?"
-    tx.conn.executemany(sql, zip(turn_ids))
+def latest(tx: Tx, limit: int) -> dict[int, Said]:
+    """Of those that were read offline and still have their text, oldest first."""
+    newest = (
+        "SELECT id FROM turns WHERE read_by = 'offline' AND text != '' ORDER BY at DESC LIMIT ?"
+    )
+    return _select(tx, f"id IN ({newest}) ORDER BY at, id", limit)
+
+
+def fingerprint(tx: Tx) -> list[int]:
+    """Something that changes when a turn has been read offline."""
+    sql = "SELECT count(*), max(id) FROM turns WHERE read_by = 'offline'"
+    return list(tx.conn.execute(sql).fetchone())
+
+
+def mark_failed(tx: Tx, turn_ids: Iterable[int], at_least: int) -> None:
+    sql = "UPDATE turns SET failed_readings = max(failed_readings + 1, ?) WHERE id = ?"
+    tx.conn.executemany(sql, ((at_least, turn_id) for turn_id in turn_ids))
+
+
+def forgive_failures(tx: Tx) -> None:
+    tx.execute("UPDATE turns SET failed_readings = 0 WHERE failed_readings")
+
+
+def note_memories(tx: Tx, found: Mapping[int, Sequence[object]]) -> None:
+    """Keep what the model found until capture files it."""
+    sql = "UPDATE turns SET memories = ? WHERE id = ? AND id NOT IN captured_turns"
+    tx.conn.executemany(sql, ((json.dumps(each), i) for i, each in found.items() if each))
 
 
 def is_still(tx: Tx, turn_id: int, said: Said) -> bool:
@@ -114,7 +158,8 @@ def count(tx: Tx) -> int:
 
 
 def count_unread_by_model(tx: Tx) -> int:
-    return int(scalar(tx, f"SELECT count(*) FROM turns WHERE {_UNREAD_BY_MODEL}"))
+    sql = f"SELECT count(*) FROM turns WHERE {_UNREAD_BY_MODEL} AND failed_readings < ?"
+    return int(scalar(tx, sql, GIVEN_UP))
 
 
 def by_agent(tx: Tx) -> list[Row]:

@@ -6,6 +6,7 @@ from html import escape
 
 from lessond.handlers.app import App
 from lessond.handlers.kinds.view import Answer, View
+from lessond.handlers.projects import Projects
 from lessond.learning.display import excerpt, visible
 from lessond.learning.signals import Scope
 from lessond.store.proposals import Proposal, State
@@ -73,7 +74,8 @@ def _lines(app: App, proposal: Proposal, view: View) -> Iterator[list[_Span]]:
     yield from ([_Span(note)] for note in view.notes[:_NOTES])
     if more := len(view.notes[_NOTES:]):
         yield [_Span(f"…and {more} more: lessond show {proposal.id}")]
-    for quote in view.quotes[-_QUOTES:]:
+    projects = Projects(app)
+    for quote in [q for q in view.quotes if not projects.is_ignored(q.project)][-_QUOTES:]:
         day = quote.at.astimezone().date().isoformat()
         yield [_Span(f"{day}, {quote.agent}:"), _Span(f"“{quote.text}”", "i")]
     if proposal.state is State.OPEN:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from lessond.errors import InputError
-from lessond.handlers import curation, decisions, status
+from lessond.handlers import adding, curation, decisions, status
 from lessond.handlers.app import App
 from lessond.handlers.assessment import Assessor
 from lessond.handlers.kinds.view import Choice
@@ -129,6 +129,12 @@ def _undo(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
 
 
 def _edit(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
+    proposal = proposals.get(tx, proposal_id)
+    if proposal.state is State.APPROVED and proposal.pattern_id:
+        pattern = patterns.get(tx, proposal.pattern_id)
+        if pattern.stage is Stage.CONFIRMED:
+            change = adding.reword_pattern(app, tx, pattern.id, rest, _BY)
+            return f"Reworded the rule. To take it back: /undo {change}"
     decisions.reword(app, tx, proposal_id, rest)
     return f"Reworded #{proposal_id}. It still needs your answer: /approve {proposal_id}"
 

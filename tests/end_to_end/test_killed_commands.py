@@ -58,6 +58,16 @@ def approved(home):
     home.approve(1)
 
 
+def contradicted(home):
+    (home.project / "AGENTS.md").write_text("Use npm, not pnpm.\n")
+    home.keeps_saying()
+
+
+def replaced(home):
+    contradicted(home)
+    home.approve(1)
+
+
 def two_patterns(home):
     home.says("No, never use yarn here.")
     home.keeps_saying()
@@ -156,8 +166,11 @@ CASES = [
     Case("approve 1", repair_offered),
     Case("approve 1 --edits 2", rules_to_keep),
     Case("approve 1 --edits 1", evolved),
+    Case("approve 1", contradicted),
+    Case("add Rebase", asked),
     Case("reject 1", asked),
     Case("undo 1", approved),
+    Case("undo 1", replaced),
     Case("undo 1", repaired),
     Case("undo 1", reviewed),
     Case("feedback 1 helped", approved),
@@ -165,6 +178,7 @@ CASES = [
     Case("pattern split 2 2", two_patterns),
     Case("pattern dismiss 2", two_patterns),
     Case("pattern reopen 1", two_patterns),
+    Case("pattern reword 1 Rebase", approved),
     Case("import corrections.md", journal, in_parts=True),
     Case("memory save editor Helix", jotted),
     Case("memory delete note1", reviewed, erases=PRIVATE),

@@ -270,3 +270,13 @@ def test_namesakes_keep_their_artifacts_apart_and_inside_the_folder(home, skill,
     folders = {evolve(home, path)["artifacts"] for path in (skill, twin)}
     assert folders == set(map(str, (home.data / "evolution").iterdir()))
     assert len(folders) == 2
+
+
+def test_a_correction_from_a_project_that_was_ignored_later_is_not_sent(home, skill, model):
+    corrected(home)
+    home.configure(logs={"ignore": [str(home.project)]})
+    model.requests.clear()
+    evolve(home, skill)
+    assert not any(
+        "2.0" in request.prompt or "Real:" in request.prompt for request in model.requests
+    )

@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from lessond.handlers.evolution import evolving, subjects
+from tests.support.fake_reader import Reader
 
 BODY = """# Release notes
 
@@ -62,7 +63,10 @@ class Script:
         return {"edits": self.edits}
 
     def other(self, request):
-        return {}
+        def notice(text, prompt):
+            return [{"rule": text[4:], "strength": "lasting"}] if text.startswith("No, ") else []
+
+        return Reader(notice)(request)
 
 
 def evolve(home, skill):

@@ -287,3 +287,18 @@ def test_asking_first_and_a_wrong_name_change_nothing(home, client):
         forget(home, "project", str(client)[:-1])
     assert json.dumps(home.show(1)) == before
     assert list(client.rglob("*.md"))
+
+
+def test_a_folder_of_worktrees_is_forgotten_without_the_rest_of_their_project(home):
+    tree, entry = home.path / "trees/acme", home.project / ".git/worktrees/acme"
+    for folder in (tree, entry):
+        folder.mkdir(parents=True)
+    (tree / ".git").write_text(f"gitdir: {entry}\n")
+    (entry / "commondir").write_text("../..\n")
+    home.says("From now on, never mention Bluebird.", project=tree)
+    home.says("Add the login page.")
+    home.catch_up()
+    assert home.patterns()[0]["place"] == str(home.project)
+    forget_place(home.app, "project", str(tree.parent))
+    home.catch_up()
+    assert (home.status()["turns"], b"luebird" in home.stored_bytes()) == (1, False)

@@ -3,6 +3,7 @@ import pytest
 from lessond.errors import LessondError
 from lessond.handlers import curation
 from lessond.handlers.imports import log_correction
+from lessond.learning.signals import Scope
 from tests.support.home import PNPM
 
 
@@ -65,7 +66,7 @@ def test_the_offer_to_retire_is_withdrawn_when_the_subject_comes_back(home):
 
 
 def test_a_rule_with_no_subject_is_measured_on_every_conversation_in_its_scope(home):
-    home.approve(home.orders("always reply in Chinese."))
+    home.approve(home.orders("always reply in Chinese."), Scope.PROJECT)
     home.wait(days=1)
     for project in [home.project] * 5 + [home.add_project("blog")]:
         home.says("Add a date picker.", project=project)

@@ -367,3 +367,27 @@ def test_any_text_gets_a_consistent_reading(text):
         assert reading.durable or not lesson.standing
         assert len(lesson.rule.splitlines()) == 1
         assert 1 < len(lesson.rule) <= 300
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        *(
+            "不要用 curl 吗？我记得说明里写了要用",
+            "咱们不用 ruff 吗？",
+            "不能用 bun 吗？",
+            "不要用 sudo 吗",
+        ),
+        *("這裡不要用 npm 嗎？", "不用 eslint 么？", "是不是不要用 sudo？", "不要用 sudo？"),
+        *("不用写测试吧？", "不要用 npm，对吗？", "Don't use sudo?", "We don't use eslint?"),
+    ],
+)
+def test_a_yes_or_no_question_is_no_order(question):
+    assert detect(Message(question)).lesson is None
+
+
+@pytest.mark.parametrize(
+    "order", ["以后能不能不要用 npm？", "我不是说过不要用 npm 吗？", "不要用 npm，知道了吗？"]
+)
+def test_an_order_that_is_put_as_a_question_still_is_one(order):
+    assert detect(Message(order)).lesson.rule == "不要用 npm。"

@@ -63,7 +63,9 @@ def test_reversals_are_opposite(a, b):
     [
         ("Use pnpm.", "Don't use npm."),
         ("Use pnpm, not npm.", "Use yarn, not npm."),
-        ("Indent YAML files with 2 spaces.", "Indent YAML files with 4 spaces."),
+        ("Always follow ADR 7.", "Always follow ADR 12."),
+        ("Don't use port 3000.", "Don't use port 8080."),
+        ("Wrap Python at 80 columns.", "Wrap Markdown at 100 columns."),
         ("Lint before committing.", "Lint after committing."),
         ("Test before merging.", "Merge before testing."),
         ("Never commit.", "Never commit without asking."),
@@ -120,3 +122,17 @@ def test_a_rule_with_any_terms_is_the_same_as_itself(rule):
 @given(st.lists(TERMS, min_size=1, max_size=4).map(" and ".join))
 def test_forbidding_a_thing_is_the_opposite_of_asking_for_it(thing):
     assert compare(f"Always use {thing}.", f"Never use {thing}.") is Relation.OPPOSITE
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Indent YAML files with 2 spaces.", "Indent YAML files with 4 spaces."),
+        ("Keep lines under 80 characters.", "Keep lines under 120 characters."),
+        ("Never let a line exceed 80 characters.", "Never let a line exceed 120 characters."),
+        ("Use Python 3.11.", "Use Python 3.12."),
+        ("每行不要超过 80 个字符。", "每行不要超过 120 个字符。"),
+    ],
+)
+def test_another_number_for_the_same_limit_reverses_it(a, b):
+    assert compare(a, b) is compare(b, a) is Relation.OPPOSITE

@@ -19,6 +19,8 @@ evidence = st.builds(
     raised_to=st.none() | st.sampled_from(LADDER),
     effectiveness=st.none() | st.floats(0, 1),
     seen_since_vote=st.booleans(),
+    ready=st.booleans(),
+    offered_at=st.none() | st.integers(0, 200).map(lambda days: NOW - timedelta(days)),
 )
 
 
@@ -31,7 +33,12 @@ evidence = st.builds(
         (Evidence(3, NOW), Stage.PENDING),
         (Evidence(1, NOW, standing=True), Stage.PENDING),
         (Evidence(3, NOW - timedelta(89)), Stage.PENDING),
-        (Evidence(3, NOW - timedelta(90)), Stage.ARCHIVED),
+        (Evidence(2, NOW - timedelta(90)), Stage.ARCHIVED),
+        (Evidence(1, NOW - timedelta(90), standing=True), Stage.ARCHIVED),
+        (Evidence(3, NOW - timedelta(400)), Stage.PENDING),
+        (Evidence(3, NOW - timedelta(400), offered_at=NOW - timedelta(89)), Stage.PENDING),
+        (Evidence(3, NOW - timedelta(400), offered_at=NOW - timedelta(90)), Stage.ARCHIVED),
+        (Evidence(9, NOW, standing=True, effectiveness=1, ready=False), Stage.EMERGING),
         (Evidence(2, NOW, effectiveness=1), Stage.PENDING),
         (Evidence(1, NOW, effectiveness=1), Stage.TENTATIVE),
         (Evidence(3, NOW, effectiveness=0.2), Stage.EMERGING),

@@ -2,14 +2,19 @@
 
 import pytest
 
-from lessond.learning.signals import Message, Reading, Relation
+from lessond.learning.signals import Message, Relation
+from lessond.lessons.comparing import relations
+from lessond.lessons.reading import Context, Understood, read
 from lessond.llm.errors import BadReplyError
 from lessond.llm.settings import Budget, Role
-from lessond.llm.understanding import classify, judge_pairs
 from tests.support.models import model_in
 
 TURNS = [Message("No, use pnpm here, never npm.", "I ran npm install."), Message("以后用中文回复")]
 PAIRS = [("Indent with tabs.", "用空格缩进。"), ("Be brief.", "Keep answers short.")]
+
+
+def read_turns(model, turns):
+    return read(model, [("c", turn) for turn in turns], Context())
 
 
 def test_an_answer_arrives_and_is_paid_for_once(tmp_path, live_settings):
@@ -30,8 +35,8 @@ def test_a_cut_off_reply_is_recognised(tmp_path, live_settings):
 
 @pytest.mark.parametrize(
     ("understand", "items", "result"),
-    [(classify, TURNS, Reading), (judge_pairs, PAIRS, Relation)],
-    ids=["classify", "judge_pairs"],
+    [(read_turns, TURNS, Understood), (relations, PAIRS, Relation)],
+    ids=["read", "compare"],
 )
 def test_the_real_prompts_give_results_or_a_bad_reply(
     tmp_path, live_settings, understand, items, result

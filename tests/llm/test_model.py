@@ -173,5 +173,5 @@ def test_a_model_can_be_asked_from_inside_an_event_loop(connect):
 
 
 def test_importing_the_model_does_not_import_httpx():
-    check = "import sys, lessond.llm.understanding; sys.exit('httpx' in sys.modules)"
+    check = "import sys, lessond.lessons.reading; sys.exit('httpx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -6,6 +6,7 @@ import pytest
 from lessond.handlers.memory.delegated import Delegated
 from lessond.handlers.memory.operations import Operations
 from tests.support.fake_model import FakeModel
+from tests.support.fake_reader import Reader
 
 
 class Improve:
@@ -53,18 +54,15 @@ def agent(home):
 
 @pytest.fixture
 def model(home):
-    """Finds no lessons. `model.notes` answers capture, and `model.verdicts` a review."""
+    """`model.reader` answers the reading of messages, and `model.verdicts` a review."""
 
     def script(request):
-        items = json.loads(request.prompt)
-        if "notebook" in request.system:
-            return {
-                "memories": [{"from": n, **note} for n in items for note in fake.notes(items[n])]
-            }
         if "temporary notes" in request.system:
+            items = json.loads(request.prompt)
             return {number: fake.verdicts(item) for number, item in items.items()}
-        return {number: {"kind": "none", "confidence": 0.9} for number in items}
+        return fake.reader(request)
 
     with FakeModel(script) as fake:
+        fake.reader = Reader()
         home.configure(llm={"base_url": fake.url, "model": "m"})
         yield fake

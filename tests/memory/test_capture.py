@@ -124,7 +124,7 @@ def test_capture_redacts_and_obeys_the_learning_rules(home, memory):
 
 def test_the_model_must_quote_the_user_and_cannot_choose_a_path(home, improve, model):
     invented = {**NIXOS, "quote": "I am a pilot", "key": "job"}
-    model.notes = lambda item: [{**NIXOS, "key": "../permanent/os"}, invented, {"sub": 7}]
+    model.reader.notes = lambda text: [{**NIXOS, "key": "../permanent/os"}, invented, {"sub": 7}]
     home.says("That fails because I'm on NixOS here.", hours=1)
     home.catch_up()
     assert improve.texts("temporary") == {"permanent-os": "Runs NixOS."}
@@ -132,11 +132,9 @@ def test_the_model_must_quote_the_user_and_cannot_choose_a_path(home, improve, m
 
 
 def test_turns_wait_out_an_outage(home, improve, model):
-    model.notes = lambda item: [NIXOS]
+    model.reader.notes = lambda text: [NIXOS]
     working = model.script
-    model.script = lambda request: (
-        Failure(401) if "notebook" in request.system else working(request)
-    )
+    model.script = lambda request: Failure(401)
     home.says("That fails because I'm on NixOS here.", hours=1)
     home.catch_up()
     assert improve.texts("temporary") == {}
@@ -147,12 +145,20 @@ def test_turns_wait_out_an_outage(home, improve, model):
     assert home.status()["warnings"] == []
 
 
-def test_half_of_the_days_tokens_are_left_to_detection(home, improve, model):
-    home.app.model._ledger.reserve("detect", "daily", 160_000, 300_000, home.now())
-    home.says("I live in Berlin.", days=2)
+def test_a_message_is_sent_once_for_its_lessons_and_its_memories(home, improve, model):
+    model.reader.notes = lambda text: [NIXOS]
+    home.says("That fails because I'm on NixOS here.", hours=1)
     home.catch_up()
-    assert not any("notebook" in request.system for request in model.requests)
-    assert list(improve.texts("temporary").values()) == ["I live in Berlin."]
+    assert improve.texts("temporary") == {"os": "Runs NixOS."}
+    assert sum("NixOS here" in request.prompt for request in model.requests) == 1
+
+
+def test_a_request_to_remember_a_rule_gets_one_proposal_and_no_refusal(home, model):
+    model.reader.notice = lambda text, prompt: [{"rule": "Sign commits.", "strength": "firm"}]
+    home.says("Remember to sign your commits.")
+    home.catch_up()
+    assert [(p["kind"], p["title"]) for p in home.inbox()] == [("rule", "Sign commits.")]
+    assert home.status()["notices"] == []
 
 
 def test_forgetting_a_message_takes_all_that_came_from_it(home, memory, improve):

@@ -98,11 +98,11 @@ def test_each_rule_in_a_list_is_asked_about_once(home):
     assert len(home.inbox()) == 2
 
 
-def test_a_request_that_the_model_passes_over_is_still_proposed(home, model):
-    model.notes = lambda item: []
+def test_a_request_that_the_model_passes_over_is_answered_with_a_notice(home, model):
     home.says("Remember that my dog is Rex.")
     home.catch_up()
-    assert len(home.inbox()) == 1
+    (notice,) = home.status()["notices"]
+    assert (home.inbox(), "was not proposed" in notice) == ([], True)
 
 
 @pytest.mark.parametrize("fact", ["My therapist is Kim Lee.", "I have epilepsy.", "我有糖尿病。"])

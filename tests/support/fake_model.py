@@ -58,24 +58,6 @@ class Body:
     document: dict
 
 
-def each_item(answer):
-    """A script for `classify` and `judge_pairs`, which send numbered items.
-
-    `answer` gets one item, `{text, previous}` or `{a, b}`, and returns its part of the reply:
-    `{"kind": "none", "confidence": 0.9}`, a `lesson(...)`, a relation, or None to leave it out.
-    """
-
-    def script(request):
-        answers = {number: answer(item) for number, item in json.loads(request.prompt).items()}
-        return {number: said for number, said in answers.items() if said is not None}
-
-    return script
-
-
-def lesson(rule, **details):
-    return {"kind": "correction", "confidence": 0.9, "lasts": 0.9, "rule": rule, **details}
-
-
 class FakeModel:
     def __init__(self, script=lambda request: "OK"):
         self.script = script

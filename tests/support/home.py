@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 from lessond.daemon import process
@@ -181,6 +181,25 @@ class Home:
             text=True,
             timeout=120,
         )
+
+    def in_a_terminal(self, arguments, lines):
+        """Run a command, type these lines at its prompts, and return what the screen showed."""
+        keyboard, terminal = os.openpty()
+        waiting = [f"{line}\n".encode() for line in lines]
+        command = [sys.executable, "-m", "lessond", *arguments]
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        # With no terminal of its own to fall back on, a hidden prompt reads this one.
+        with subprocess.Popen(command, env=self.env, start_new_session=True, **streams) as running:
+            os.close(terminal)
+            shown = b""
+            with suppress(OSError):  # how Linux says that the other end has closed
+                while part := os.read(keyboard, 4096):
+                    shown += part
+                    if shown.endswith(b": "):
+                        os.write(keyboard, waiting.pop(0) if waiting else b"\x04")
+        os.close(keyboard)
+        assert running.returncode == 0, shown.decode()
+        return shown.decode()
 
     def json(self, *arguments):
         done = self.run(*arguments, "--json")

@@ -108,3 +108,15 @@ def test_quiet_hours_hold_cards_but_not_answers(home, telegram):
     home.wait(minutes=45)
     home.catch_up()
     assert len(telegram.cards) == 1
+
+
+def test_nothing_from_a_project_that_was_ignored_later_is_on_a_card(home, request):
+    secret = home.add_project("merger")
+    home.orders("call the merger Bluebird.", project=secret)
+    home.says("Always use pnpm, not npm.", project=secret)
+    home.keeps_saying(PNPM[1:])
+    telegram = request.getfixturevalue("telegram")
+    home.configure(logs={"ignore": [str(secret)]})
+    home.catch_up()
+    (card,) = telegram.cards
+    assert ("Bluebird" in card.text, card.text.count("claude-code:")) == (False, 2)

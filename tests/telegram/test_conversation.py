@@ -118,3 +118,12 @@ def test_updates_are_still_heard_when_their_numbers_restart_after_an_idle_week(
     telegram.type("/approve 1")
     home.catch_up()
     assert home.stages() == ["confirmed"]
+
+
+def test_edit_rewords_a_rule_that_is_already_approved(home, telegram):
+    proposal = home.keeps_saying()
+    home.approve(proposal)
+    telegram.type(f"/edit {proposal} Install with pnpm.")
+    home.catch_up()
+    assert "Install with pnpm." in home.project_rules.read_text()
+    assert f"/undo {proposal + 1}" in telegram.notices[-1]

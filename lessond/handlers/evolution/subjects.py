@@ -10,6 +10,7 @@ from pathlib import Path
 from lessond.errors import InputError
 from lessond.handlers.app import App
 from lessond.handlers.evolution import offers
+from lessond.handlers.projects import Projects
 from lessond.skills.block import without_block
 from lessond.skills.evolution.artifacts import Artifacts
 from lessond.skills.evolution.case_files import written_cases
@@ -56,6 +57,8 @@ def load_subject(app: App, path: Path) -> Subject:
         skill = Skill(next(installed, skill.path), skill.text, skill.files)
         names = {skill.name, skill.folder.name}
         said = evolution.meant_for(tx, skill.path, evolution.corrections(tx, names))
+        projects = Projects(app)
+        said = [row for row in said if not projects.is_ignored(row["project"])]
         runs = evolution.of_skill(tx, str(skill.path))
         folder = artifacts_root(app) / _folder_name(tx, skill, runs)
         rejected = offers.rejected_edits(app, tx, skill.path)

@@ -24,7 +24,7 @@ class Adoption:
 
     def view(self, app: App, tx: Tx, proposal: Proposal) -> View:
         pattern = pattern_of(tx, proposal)
-        said = counted(sightings.tally(tx, pattern.id).count, "time")
+        said = said_how_often(tx, pattern)
         if proposal.state is State.APPROVED:
             written = deliveries.of_pattern(tx, pattern.id)
             files = tuple(map(rule_files.outcome, written))
@@ -47,8 +47,11 @@ class Adoption:
             going = replaced_by(tx, pattern, default)
             removing = [d for old in going for d in deliveries.of_pattern(tx, old.id)]
             diff = rule_files.preview(options[default], pattern.rule, removing)
+        if line := pattern.own_line:
+            says = "already says" if pattern.is_own_rule else "says otherwise"
+            notes.append(f"{app.short(line.path)} {says}: {line.text}")
         return View(
-            heading=f"{'Reversal' if proposal.kind == 'reversal' else 'New rule'}, said {said}",
+            heading=f"{'Reversal' if proposal.kind == 'reversal' else 'New rule'}, {said}",
             text=pattern.rule,
             notes=tuple(notes),
             quotes=rule_files.quotes(tx, pattern.id),
@@ -57,21 +60,7 @@ class Adoption:
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
-        pattern = pattern_of(tx, proposal)
-        options = choices(app, tx, pattern)
-        scope = choice.scope or _offered(app, list(options))[0].scope
-        reach = next((reach for reach in options if reach.scope is scope), None)
-        if reach is None:
-            raise InputError(
-                f"This lesson did not come up in a {scope} that lessond can write to. "
-                f"Choose {' or '.join(reach.scope for reach in options)}."
-            )
-        replaced = replaced_by(tx, pattern, reach)
-        rules.confirm(app, tx, pattern.id, reach, cause)
-        snapshots = [rules.retire(app, tx, old, f"reversed: {cause}") for old in replaced]
-        for destination in options[reach]:
-            deliveries.add(tx, pattern.id, destination, pattern.rule)
-        proposals.update(tx, proposal.id, details={"replaced": snapshots})
+        adopt(app, tx, proposal, choice.scope, cause)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         pattern = pattern_of(tx, proposal)
@@ -105,9 +94,31 @@ class Adoption:
         keep_proposal_in_step(app, tx, pattern.id)
 
 
+def adopt(app: App, tx: Tx, proposal: Proposal, scope: Scope | None, cause: str) -> None:
+    pattern = pattern_of(tx, proposal)
+    options = choices(app, tx, pattern)
+    scope = scope or _offered(app, list(options))[0].scope
+    reach = next((reach for reach in options if reach.scope is scope), None)
+    if reach is None:
+        raise InputError(
+            f"This lesson did not come up in a {scope} that lessond can write to. "
+            f"Choose {' or '.join(reach.scope for reach in options)}."
+        )
+    replaced = replaced_by(tx, pattern, reach)
+    rules.confirm(app, tx, pattern.id, reach, cause)
+    snapshots = [rules.retire(app, tx, old, f"reversed: {cause}") for old in replaced]
+    for destination in options[reach]:
+        deliveries.add(tx, pattern.id, destination, pattern.rule)
+    proposals.update(tx, proposal.id, details={"replaced": snapshots})
+
+
 def pattern_of(tx: Tx, proposal: Proposal) -> Pattern:
     assert proposal.pattern_id is not None
     return patterns.get(tx, proposal.pattern_id)
+
+
+def said_how_often(tx: Tx, pattern: Pattern) -> str:
+    return f"said {counted(sightings.tally(tx, pattern.id).count, 'time')}"
 
 
 def _answer(reach: Reach, places: list[Destination], rule: str) -> Answer:

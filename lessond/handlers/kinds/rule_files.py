@@ -48,9 +48,8 @@ def outcome(delivery: Delivery) -> FileNote:
 
 def quotes(tx: Tx, pattern_id: int) -> tuple[Quote, ...]:
     return tuple(
-        Quote(said.at, said.agent, said.origin.project, _around(said.message.text, lesson.rule))
-        for sighting in sightings.of_pattern(tx, pattern_id, _QUOTES).values()
-        for said, lesson in [(sighting.said, sighting.lesson)]
+        Quote(said.at, said.agent, said.origin.project, excerpt(said.message.text, _QUOTE_CHARS))
+        for said in (seen.said for seen in sightings.of_pattern(tx, pattern_id, _QUOTES).values())
     )
 
 
@@ -78,10 +77,3 @@ def _diffs(
             elif path in places:
                 after = block.with_rule(after, tag, rule, near_top=places[path].is_skill)
             yield unified_diff(path, before, after)
-
-
-def _around(text: str, rule: str) -> str:
-    """A long message from near its lesson on, where the rule shows which part that is."""
-    line = " ".join(text.split())
-    start = line.lower().find(rule[:20].lower()) - 80
-    return excerpt(line if start < 40 else f"…{line[start:]}", _QUOTE_CHARS)

@@ -9,43 +9,23 @@ from lessond.learning.memory.extraction import Finding, findings_in, own_words, 
 from lessond.learning.memory.fitness import tells_feelings
 from lessond.learning.memory.keys import free_key
 from lessond.learning.memory.notes import Note, Source, Sub
-from lessond.learning.memory.statements import terms
-from lessond.learning.scopes import Origin
-from lessond.llm.memory import extract
 from lessond.store.database import Tx, stamp
 from lessond.store.memory.waiting import Turn
 from lessond.store.memory.writing import TemporaryLayer
 
 Found = list[tuple[Turn, Finding]]
 
-_KNOWN_SHOWN = 3
-_SHORTEST_MESSAGE = 12  # in bytes: "ok, go on" holds nothing to pay a model for
 
-
-def read_offline(app: App, turns: Sequence[Turn]) -> Found:
-    found: Found = []
-    for turn, sentences in _readable(app, turns):
-        findings = list(findings_in(sentences))
-        has_a_fact = any(finding.sub is not Sub.RULES for finding in findings)
+def findings(app: App, turns: Sequence[Turn]) -> Found:
+    """Those of the model's one reading, where it has read the turn. It never reads one again."""
+    found: Found = [(turn, finding) for turn in turns for finding in turn.memories or ()]
+    for turn, sentences in _readable(app, [turn for turn in turns if turn.memories is None]):
+        stated = list(findings_in(sentences))
+        has_a_fact = any(finding.sub is not Sub.RULES for finding in stated)
         if turn.standing or (turn.asks_in_so_many_words and not has_a_fact):
-            findings = with_rule(findings, turn.rule)
-        found += [(turn, finding) for finding in findings]
-    return found
-
-
-def read_with_model(app: App, layer: TemporaryLayer, turns: Sequence[Turn]) -> Found:
-    """One call. The agent's side of the conversation is not sent, so none of it can be noted."""
-    assert app.model
-    texts = {turn: " ".join(sentences) for turn, sentences in _readable(app, turns)}
-    texts = {turn: text for turn, text in texts.items() if len(text.encode()) >= _SHORTEST_MESSAGE}
-    held = layer.notes()
-    messages = [(text, _most_alike(held, text, turn.said.origin)) for turn, text in texts.items()]
-    answers = extract(app.model, messages) if messages else []
-    found = [(turn, f) for turn, findings in zip(texts, answers, strict=True) for f in findings]
-    # A request is for the user to turn down, and not the model.
-    answered = {turn for turn, _ in found}
-    passed_over = [turn for turn in turns if turn.asks_in_so_many_words and turn not in answered]
-    return found + read_offline(app, passed_over)
+            stated = with_rule(stated, turn.rule)
+        found += [(turn, finding) for finding in stated]
+    return sorted(found, key=lambda each: each[0].said.at)
 
 
 def keep(
@@ -103,11 +83,3 @@ def _heard_again(note: Note, held: Iterable[Note]) -> Note | None:
 
 def _under_a_free_key(note: Note, is_taken: Callable[[Note], bool]) -> Note:
     return replace(note, key=free_key(note.key, lambda key: is_taken(replace(note, key=key))))
-
-
-def _most_alike(notes: list[Note], text: str, origin: Origin) -> list[Note]:
-    def shared(note: Note) -> int:
-        return len(terms(note.text) & terms(text))
-
-    here = (note for note in notes if note.project in (None, origin.project) and shared(note))
-    return sorted(here, key=shared, reverse=True)[:_KNOWN_SHOWN]

@@ -7,17 +7,21 @@ from dataclasses import dataclass, replace
 
 from lessond.handlers.app import App
 from lessond.handlers.memory import changes, lessons
+from lessond.handlers.model_reading import in_calls, understand
+from lessond.handlers.projects import Projects
 from lessond.learning.detect import detect
 from lessond.learning.memory.extraction import Finding, findings_in, own_words, with_rule
 from lessond.learning.memory.fitness import Flaw
+from lessond.learning.memory.keys import key_for
 from lessond.learning.memory.notes import Layer, Note, Sub
 from lessond.learning.memory.orders import gives_an_order
 from lessond.learning.memory.review import Action, Permanent, Verdict
 from lessond.learning.redaction import redact
 from lessond.learning.signals import Message
 from lessond.learning.stages import Stage
+from lessond.lessons.reading import Context, Understood
 from lessond.llm.errors import ModelError
-from lessond.llm.memory import MESSAGES_TO_A_CALL, extract, second_opinions
+from lessond.llm.memory import second_opinions
 from lessond.store.database import Tx
 from lessond.store.memory import review_log
 from lessond.store.memory.shelf import Shelf
@@ -83,10 +87,14 @@ def ask_model(app: App, shelf: Shelf, notes: Sequence[Note]) -> dict[Note, Verdi
     """On the notes that the rules would keep, so the model never sees one that they refuse."""
     if app.model is None:
         return {}
-    permanent = permanent_layer(shelf)
-    allowed = (note for note in notes if not app.policy.forbids(note.text))
+    permanent, projects = permanent_layer(shelf), Projects(app)
+
+    def sendable(some: Sequence[Note]) -> list[Note]:
+        return [note for note in some if not projects.is_ignored(note.project)]
+
+    allowed = (note for note in sendable(notes) if not app.policy.forbids(note.text))
     kept = [note for note in allowed if permanent.judge(note).action in KEEPS]
-    return dict(second_opinions(app.model, [(note, permanent.near(note)) for note in kept]))
+    return dict(second_opinions(app.model, [(n, sendable(permanent.near(n))) for n in kept]))
 
 
 def notes_in_conversation(app: App, conversation: str) -> list[Note]:
@@ -100,15 +108,22 @@ def notes_in_conversation(app: App, conversation: str) -> list[Note]:
 
 def _findings(app: App, messages: list[list[str]]) -> list[Finding]:
     if app.model and messages:
-        latest = [(" ".join(sentences), ()) for sentences in messages[-MESSAGES_TO_A_CALL:]]
+        newest_first = [Message(" ".join(sentences)) for sentences in reversed(messages)]
+        latest = [("", message) for message in newest_first[next(in_calls(newest_first))]][::-1]
         with suppress(ModelError):
-            return [finding for found in extract(app.model, latest) for finding in found]
+            read = understand(app, latest, Context(guidance=app.policy.guidance))
+            return [finding for found in read for finding in _as_findings(found)]
     found: list[Finding] = []
     for sentences in messages:
         lesson = detect(Message(" ".join(sentences))).lesson
         standing = lesson.rule if lesson and lesson.standing else None
         found += with_rule(list(findings_in(sentences)), standing)
     return found
+
+
+def _as_findings(found: Understood) -> list[Finding]:
+    rules = (cited.lesson.rule for cited in found.citations if cited.durable)
+    return [*found.memories, *(Finding(Sub.RULES, key_for(rule), rule, True) for rule in rules)]
 
 
 def _already_asked(tx: Tx, note: Note, question: Proposal | None, wait: bool) -> Judged | None:

@@ -65,8 +65,8 @@ def standing_of(pattern: Pattern) -> str:
 
 def _candidates(tx: Tx, note: Note) -> list[tuple[Pattern, bool]]:
     """The patterns on its subject that agree with it, and whether one message gave both."""
-    given = (sightings.id_of(tx, source.agent, source.message) for source in note.sources)
-    sighted = [sightings.pattern_of(tx, sighting_id) for sighting_id in given if sighting_id]
+    given = (sightings.given_by(tx, source.agent, source.message) for source in note.sources)
+    sighted = [pattern_id for each in given for pattern_id in each.values()]
     subject = key_terms(note.text)
     alike = patterns.candidates(tx, subject, _CANDIDATES)
     found = (patterns.get(tx, i) for i in dict.fromkeys([*sighted, *alike]))

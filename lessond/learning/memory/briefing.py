@@ -12,8 +12,11 @@ _LONGEST_LINE = 600
 _MISFITS = 20  # after so many lines that do not fit, the budget counts as full
 _OURS = re.compile(
     r"<lessond-context>.*?(?:</lessond-context>|\Z)"
-    r"|<!-- lessond:begin.*?(?:<!-- lessond:end -->|\Z)"
-    r"|^[^\n]*<!-- lessond:[0-9a-f]{6} -->",
+    r"|<!-- lessond:begin.*?(?:<!-- lessond:end -->|(?!.*<!-- lessond:end)(?=\n\s*\n)|\Z)"
+    # Copied from a rendered page or an agent's reply, a list has lost its marks.
+    r"|(?:Rules that the user has approved|What the user has approved or asked to be remembered):"
+    r"[^\n]*\n\s*[^\n]*(?:\n[^\n\w]*(?:\d+\W+)?[-*•+] [^\n]*|\n[^\n]*[.。](?=\n|\Z))*"
+    r"|^[^\n]*<!-- lessond:[0-9a-f]{6} -->[^\n\w]*(?:escaped -->)?",
     re.DOTALL | re.MULTILINE,
 )
 
@@ -34,4 +37,4 @@ def briefing(entries: Iterable[str], budget: int) -> str:
 
 def without_our_text(message: str) -> str:
     """A message without any briefing, or block of delivered rules, that was pasted into it."""
-    return _OURS.sub("", message) if "lessond" in message else message
+    return _OURS.sub("", message) if "lessond" in message or "has approved" in message else message

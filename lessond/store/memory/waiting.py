@@ -1,14 +1,16 @@
 """The turns that capture has yet to read."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from lessond.learning.memory.extraction import own_words, says_remember
+from lessond.learning.memory.extraction import Finding, own_words, says_remember
+from lessond.learning.memory.notes import Sub
 from lessond.learning.signals import Kind
-from lessond.store.database import Tx, rows, scalar, stamp
-from lessond.store.turns import Said
+from lessond.store.database import Row, Tx, rows, scalar, stamp
+from lessond.store.turns import Detector, Said
 
 _READ = "read_by IN ('offline', 'model')"  # spelled out, so that the index on (read_by, at) serves
 
@@ -20,6 +22,7 @@ class Turn:
     kind: str
     rule: str | None  # the lasting lesson that detection found in it
     standing: bool
+    memories: tuple[Finding, ...] | None  # what the model found, if it has read it
 
     @cached_property
     def asks_in_so_many_words(self) -> bool:
@@ -36,19 +39,28 @@ def turns(tx: Tx, since: datetime, newest: int) -> list[Turn]:
     floor = scalar(tx, sql, stamp(since), newest) or stamp(since)
     found = rows(
         tx,
-        "SELECT t.*, rule, standing FROM turns t"
+        "SELECT t.*, rule, max(standing) AS standing FROM turns t"
         " LEFT JOIN sightings s ON (s.agent, s.message) = (t.agent, t.message) AND durable"
         f" WHERE t.id IN (SELECT id FROM turns WHERE {_READ} AND at >= ?"
         " UNION SELECT id FROM turns WHERE kind = 'remember' AND at > ?"
-        " EXCEPT SELECT turn_id FROM captured_turns) ORDER BY t.at, t.id",
+        " EXCEPT SELECT turn_id FROM captured_turns) GROUP BY t.id ORDER BY t.at, t.id",
         *(floor, stamp(since)),
     )
     return [
-        Turn(r["id"], Said.of(r, r["text"]), r["kind"], r["rule"], r["standing"]) for r in found
+        Turn(r["id"], Said.of(r, r["text"]), r["kind"], r["rule"], r["standing"], _memories(r))
+        for r in found
     ]
+
+
+def _memories(row: Row) -> tuple[Finding, ...] | None:
+    if row["read_by"] != Detector.MODEL:
+        return None
+    return tuple(Finding(Sub(sub), *rest) for sub, *rest in json.loads(row["memories"] or "[]"))
 
 
 def mark_captured(tx: Tx, turn_ids: Iterable[int]) -> set[int]:
     """Returns those that still exist: the user may have had some forgotten meanwhile."""
     sql = "INSERT OR IGNORE INTO captured_turns SELECT id FROM turns WHERE id = ?"
-    return {turn_id for turn_id in turn_ids if tx.conn.execute(sql, (turn_id,)).rowcount}
+    present = {turn_id for turn_id in turn_ids if tx.conn.execute(sql, (turn_id,)).rowcount}
+    tx.conn.executemany("UPDATE turns SET memories = NULL WHERE id = ?", zip(present))
+    return present

@@ -1,0 +1,103 @@
+"""Asking which model is to read the user's messages. Nothing is sent without the answer."""
+
+import os
+import shutil
+import sys
+
+import typer
+
+from lessond.cli import screen
+from lessond.cli.agent_shell import is_an_agents_shell
+from lessond.config.variables import with_stored
+from lessond.daemon.process import take_in_unless_running
+from lessond.handlers.app import App
+from lessond.learning.display import counted
+from lessond.llm.settings import LlmSettings
+from lessond.setup import first_look
+from lessond.setup.config_file import ConfigFile
+
+WHAT_IS_SENT = (
+    "A model is sent each message that you type to an agent, with the end of the reply before it,\n"
+    "the rules in your instruction files, and the skills that it scores or evolves. Secrets are\n"
+    "redacted and pastes are cut first. It has a budget of 300,000 tokens a day, and 2 million a\n"
+    "week for evolving skills."
+)
+_WHY = "A model finds most of the habits in a history. Without one, lessond finds only a few."
+# Each command, with the agent whose logs show that it is in use and who answers it.
+_COMMANDS = {"claude": ("claude-code", "Anthropic"), "codex": ("codex", "OpenAI")}
+
+
+def ask_for_model(app: App) -> dict[str, str]:
+    """The [llm] settings that the user chooses, or none."""
+    with screen.busy("Looking through your agents' logs"):
+        take_in_unless_running(app)
+    commands = [command for command in _COMMANDS if shutil.which(command)]
+    screen.say(f"\n{_WHY}\n\n{WHAT_IS_SENT}\n\n{what_it_costs(app)}\n")
+    if not commands:
+        return _ask_for_server()
+    used = first_look.turns_by_agent(app)
+    command = max(commands, key=lambda name: used.get(_COMMANDS[name][0], 0))
+    question = (
+        f"Recommended: have your own `{command}` read them? They go to {_COMMANDS[command][1]},\n"
+        "or wherever you have pointed it, on your login, whichever agent you typed them to"
+    )
+    if typer.confirm(question, default=None):
+        return {"provider": f"{command}-cli"}
+    screen.say("Nothing is sent. For another model, such as a local one: lessond init --help")
+    return {}
+
+
+def what_it_costs(app: App) -> str:
+    cost = first_look.cost_of_reading(app)
+    if not cost.messages:
+        return "There is no history to read yet. A message takes about 200 tokens."
+    time = f"about {counted(cost.minutes, 'minute')}"
+    if cost.days > 1:
+        time = f"{time} for the newest, and the budget spreads the rest over {cost.days} days"
+    return (
+        f"Reading your {counted(cost.messages, 'message')} takes about "
+        f"{round(cost.tokens, -3):,} tokens and {time}."
+    )
+
+
+def offer_on_first_run(app: App) -> bool:
+    """True if there is a new config to load. Its being there keeps the question from returning."""
+    env = with_stored(os.environ)
+    is_first = not (app.folders.config_file.exists() or app.settings.llm)
+    at_a_terminal = sys.stdout.isatty() and not is_an_agents_shell(env)
+    if not (is_first and at_a_terminal and any(map(shutil.which, _COMMANDS))):
+        return False
+    config = ConfigFile(env)
+    config.set("llm", **ask_for_model(app))
+    config.save()
+    return True
+
+
+def _ask_for_server() -> dict[str, str]:
+    offers = {
+        "None: nothing leaves this machine": "",
+        "A local server, such as Ollama or llama.cpp": "local",
+        "An Anthropic API key": "anthropic",
+        "An OpenAI-compatible API key": "openai",
+    }
+    numbered = dict(enumerate(offers, 1))
+    for number, offer in numbered.items():
+        screen.say(f"  {number}. {offer}")
+    while (number := typer.prompt("Which", 1)) not in numbered:
+        screen.say(f"Give a number from 1 to {len(numbered)}.")
+    provider = offers[numbered[number]]
+    if provider == "local":
+        url = typer.prompt("Its address", "http://127.0.0.1:11434/v1")
+        return {"provider": "openai", "base_url": url, "model": typer.prompt("The model's name")}
+    if provider not in ("anthropic", "openai"):
+        return {"provider": provider} if provider else {}
+    return {
+        "provider": provider,
+        "base_url": typer.prompt(
+            "Its address", LlmSettings.model_validate({"provider": provider}).base_url
+        ),
+        "model": typer.prompt("The model's name"),
+        "api_key_env": typer.prompt(
+            "The variable that holds the key", f"{provider.upper()}_API_KEY"
+        ),
+    }

@@ -1,0 +1,102 @@
+"""Rules in the user's own words, which need no evidence. Each runs in the caller's transaction."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from lessond.config.folders import expand
+from lessond.errors import InputError
+from lessond.handlers import decisions, rules
+from lessond.handlers.app import App
+from lessond.handlers.grouping import related_patterns
+from lessond.handlers.kinds.adoption import adopt
+from lessond.handlers.kinds.view import Choice
+from lessond.handlers.own_lines import own_line_of
+from lessond.handlers.projects import Projects
+from lessond.handlers.staging import raise_to
+from lessond.learning.display import typed_rule
+from lessond.learning.scopes import EVERYWHERE, Origin, Reach
+from lessond.learning.signals import Lesson, Message, Scope
+from lessond.learning.stages import Stage
+from lessond.learning.subjects import subject_of, type_of
+from lessond.learning.tokens import tokens
+from lessond.store import deliveries, patterns, proposals, sightings
+from lessond.store.database import Tx
+from lessond.store.proposals import State
+from lessond.store.sightings import Finder, Sighting
+from lessond.store.turns import Said
+
+_AGENT = "you"
+
+
+def project_at(app: App, folder: Path) -> str:
+    path = os.path.normpath(expand(str(folder), app.env).absolute())
+    if not os.path.isdir(path):
+        raise InputError(f"{path} is not a folder. Give the project's folder. Nothing was written.")
+    root = Projects(app).root_of(path)
+    if root is None:
+        raise InputError(f"{path} is no project. Leave --project out for a rule that holds in all.")
+    return root
+
+
+def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
+    """Put a rule into force. Returns its proposal, which is approved and can be undone."""
+    rule, origin = typed_rule(text), Origin(project)
+    reach = Reach(Scope.PROJECT, project) if project else EVERYWHERE
+    lesson = Lesson(rule, True, type_of(rule, reach.scope), reach.scope, subject_of(rule))
+    alike, opposite = related_patterns(tx, lesson, origin)
+    for known in alike:
+        approvals = proposals.about(tx, known.id, State.APPROVED)
+        is_the_same = tokens(known.rule.rstrip(".。")) == tokens(rule.rstrip(".。"))
+        if known.stage is Stage.CONFIRMED and is_the_same and approvals:
+            return approvals[0].id
+
+    # It takes over the evidence of a lesson that says the same, which is then not asked about.
+    waiting = [p for p in alike if p.stage is not Stage.CONFIRMED and not p.is_own_rule]
+    pattern_id = waiting[0].id if waiting else patterns.add(tx, rule)
+    rules.reword(tx, pattern_id, rule)
+    for rival in opposite:
+        patterns.oppose(tx, pattern_id, rival.id)
+    for asked in proposals.about(tx, pattern_id, State.OPEN):
+        proposals.withdraw(tx, asked.id, "you added the rule yourself.")
+    patterns.update(tx, pattern_id, **asdict(reach), here=project, type=lesson.type)
+    decided = {"state": State.APPROVED, "decided_at": app.now(), "decided_by": by}
+    proposal_id = proposals.add(tx, "rule", rule, app.now(), pattern_id=pattern_id)
+    assert proposal_id
+    proposals.update(tx, proposal_id, **decided)
+    cause = f"proposal {proposal_id} added by {by}"
+    adopt(app, tx, proposals.get(tx, proposal_id), reach.scope, cause)
+    name = f"proposal {proposal_id}"
+    said = Said(_AGENT, name, name, app.now(), origin, Message(rule))
+    sightings.add(tx, pattern_id, Sighting(said, lesson, True, 0, Finder.GIVEN))
+    patterns.update(tx, pattern_id, own_line=own_line_of(app, tx, patterns.get(tx, pattern_id)))
+    return proposal_id
+
+
+def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int:
+    """A rule changes in its files at once; any other lesson goes to the inbox in its new words.
+
+    Returns the proposal: approved, so that the change can be undone, or else open.
+    """
+    pattern, rule = patterns.get(tx, pattern_id), typed_rule(text)
+    if not pattern.rule:
+        raise InputError(f"Pattern {pattern_id} was forgotten.")
+    if pattern.own_line and pattern.is_own_rule and not deliveries.of_pattern(tx, pattern_id):
+        raise InputError(f"That rule is a line of your own. Edit it in {pattern.own_line.path}.")
+    if pattern.stage is not Stage.CONFIRMED:
+        rules.reword(tx, pattern_id, rule)
+        raise_to(app, tx, pattern_id, Stage.PENDING, "worded by you")
+        asked = proposals.about(tx, pattern_id, State.OPEN)[0]
+        proposals.update(tx, asked.id, title=rule)
+        return asked.id
+    if rule == pattern.rule:
+        raise InputError(f"Rule {pattern_id} already says just that, so nothing changed.")
+    for asked in proposals.about(tx, pattern_id, State.OPEN):
+        proposals.withdraw(tx, asked.id, "you reworded the rule.")
+    title, details = f"Reword: {pattern.rule}", {"reason": "You asked for it.", "wording": rule}
+    proposal_id = proposals.add(
+        tx, "revise", title, app.now(), details=details, pattern_id=pattern_id
+    )
+    assert proposal_id
+    decisions.approve(app, tx, proposal_id, Choice(), by)
+    return proposal_id

@@ -1,0 +1,1 @@
+"""From what a person typed to the habits that they keep repeating."""

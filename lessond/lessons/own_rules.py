@@ -1,0 +1,138 @@
+"""The rules that the user has written in their own instruction files, a sentence at a time."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from lessond.agents.agent import Env, expand
+from lessond.agents.registry import AGENTS
+from lessond.errors import InputError
+from lessond.learning.grouping import compare, key_terms
+from lessond.learning.redaction import redact
+from lessond.learning.signals import Relation
+from lessond.skills.block import block_of
+from lessond.textfile import read_text, signature
+
+_MAX_BYTES = 1 << 20
+_IMPORT_DEPTH = 4  # as far as Claude Code follows them
+_LONGEST = 400
+_IMPORT = re.compile(r"(?<!\S)@([\w~./-]+\.mdc?)\b")
+_FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
+_SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]|\Z)", re.DOTALL)
+_MARKER = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)*")
+
+
+@dataclass(frozen=True)
+class OwnRule:
+    path: str
+    line: int
+    text: str  # on one line, and redacted
+    project: str | None  # None for a file that holds everywhere
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where a sentence stands in the text of its file."""
+
+    start: int
+    end: int
+    text: str
+
+
+def own_rules(env: Env, project: str | None) -> list[OwnRule]:
+    """Those that hold in a project, its own first. With no project, those that hold everywhere."""
+    everywhere = _files(env, None)
+    is_here = project and Path(project).is_absolute() and os.path.isdir(project)
+    here = _files(env, Path(project)) if project and is_here else {}
+    places = {**dict.fromkeys(here, project), **dict.fromkeys(everywhere)}
+    return [
+        rule
+        for path, place in places.items()
+        for rule in _rules_in(path, signature(Path(path)), place)
+    ]
+
+
+def related_to(rule: str, among: list[OwnRule]) -> tuple[OwnRule, Relation] | None:
+    """The sentence that already says this rule, or failing that one that says the opposite."""
+    terms = key_terms(rule)
+    near = [own for own in among if not terms.isdisjoint(key_terms(own.text))]
+    found = [(own, compare(rule, own.text)) for own in near]
+    for wanted in (Relation.SAME, Relation.OPPOSITE):
+        for own, relation in found:
+            if relation is wanted:
+                return own, relation
+    return None
+
+
+def sentences_in(text: str) -> Iterator[Span]:
+    """Those of a Markdown file's paragraphs and lists. Code, headings and our block hold none."""
+    from markdown_it import MarkdownIt
+
+    text = re.sub(r"\r(?!\n)", "\n", text)
+    front = _FRONTMATTER.match(text)
+    for hidden in filter(None, (front and front[0], block_of(text))):
+        text = text.replace(hidden, re.sub(r"[^\n]", " ", hidden), 1)
+    starts = [0, *(newline.end() for newline in re.finditer("\n", text)), len(text)]
+    for token in MarkdownIt().parse(text.replace("\r", " ")):
+        if token.type == "paragraph_open" and token.map:
+            # People often write a rule to a line with no bullet, which Markdown runs together.
+            first, last = token.map
+            breaks = [n for n in range(first + 1, last) if _opens_a_sentence(text, starts[n])]
+            for opening, closing in zip([first, *breaks], [*breaks, last], strict=True):
+                yield from _sentences_between(text, starts[opening], starts[closing])
+
+
+def _opens_a_sentence(text: str, at: int) -> bool:
+    if text[at] in "-*•":  # a bullet that Markdown does not know, or one before a no-break space
+        return text[at + 1 : at + 2].isspace()
+    return text[at].isalpha() and not text[at].islower() and text[at - 2 : at - 1] != ","
+
+
+def _sentences_between(text: str, start: int, end: int) -> Iterator[Span]:
+    marker = _MARKER.match(text, start)
+    for found in _SENTENCE.finditer(text, marker.end() if marker else start, end):
+        sentence = found[0].rstrip()
+        if len(sentence) <= _LONGEST and not sentence.endswith((":", "：", ":**")):
+            line = redact(" ".join(sentence.encode(errors="replace").decode().split()))
+            yield Span(found.start(), found.start() + len(sentence), line)
+
+
+def _files(env: Env, project: Path | None) -> dict[str, None]:
+    """The instruction files that are there, with those that they import, each by its real path."""
+    found: dict[str, None] = {}
+    paths = [path for agent in AGENTS.values() for path in agent.instruction_files(env, project)]
+    for _ in range(_IMPORT_DEPTH + 1):
+        real = dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isfile(path))
+        new = [path for path in real if path not in found]
+        found |= real
+        paths = [
+            Path(path).parent / expand(name, env)
+            for path in new
+            for name in _imports_in(path, signature(Path(path)))
+        ]
+    return found
+
+
+@lru_cache(maxsize=256)
+def _imports_in(path: str, version: str | None) -> list[str]:
+    return _IMPORT.findall(_text(path))
+
+
+@lru_cache(maxsize=256)
+def _rules_in(path: str, version: str | None, project: str | None) -> list[OwnRule]:
+    text = _text(path)
+    return [
+        OwnRule(path, text.count("\n", 0, span.start) + 1, span.text, project)
+        for span in sentences_in(text)
+    ]
+
+
+def _text(path: str) -> str:
+    # A file that cannot be read holds no rule that we know of, and must not stop the learning.
+    with suppress(InputError):
+        return read_text(Path(path), _MAX_BYTES)
+    return ""

@@ -1,0 +1,90 @@
+"""What the prompts about lessons share: their texts, and choosing the context that fits."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence, Set
+from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from math import log, sqrt
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ValidatorFunctionWrapHandler, WrapValidator
+
+from lessond.learning.display import as_rule, estimate_tokens
+from lessond.learning.words import words
+
+T = TypeVar("T")
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_LONGEST_RULE = 300
+_TOKENS_FOR_AN_ID = 3
+
+
+def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return check(value)
+    except ValueError:
+        return None
+
+
+# A field of a reply that we can do without, so that a bad value costs only itself.
+Hint = Annotated[T | None, WrapValidator(_or_none)]
+
+
+@cache
+def instructions(name: str) -> str:
+    return (files(__package__) / "prompts" / f"{name}.txt").read_text(encoding="utf-8")
+
+
+def compact(document: object) -> str:
+    return json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+
+
+def each_valid(shape: type[Shape], items: Sequence[Any] | None) -> Iterator[Shape]:
+    for item in items or ():
+        with suppress(ValueError):
+            yield shape.model_validate(item)
+
+
+def usable_rule(wording: str | None) -> str:
+    """A model's wording as a rule, or "" if it is too long or holds a secret."""
+    rule = as_rule(wording or "")
+    return "" if len(rule) > _LONGEST_RULE or "[redacted" in rule else rule
+
+
+def keywords(given: Sequence[str] | None, most: int) -> tuple[str, ...]:
+    tidy = (word.strip().lower() for word in given or ())
+    return tuple(dict.fromkeys(word for word in tidy if 0 < len(word) <= 40))[:most]
+
+
+def most_relevant(
+    items: Sequence[T],
+    topics: Sequence[Set[str]],
+    tokens: int,
+    text_of: Callable[[T], str],
+    *,
+    about: Callable[[T], str] | None = None,
+    merit: Callable[[T], float] = lambda item: 0,
+) -> list[T]:
+    """As many items as fit in so many tokens, in their own order.
+
+    An item ranks by the rare words that it shares with the one topic that is most like it.
+    """
+    costs = [estimate_tokens(text_of(item)) + _TOKENS_FOR_AN_ID for item in items]
+    if sum(costs) <= tokens:
+        return list(items)
+    own = [words((about or text_of)(item)) for item in items]
+    spread = Counter(word for found in (*own, *topics) for word in found)
+    rarity = {word: log((len(own) + len(topics)) / count) for word, count in spread.items()}
+
+    def rank(index: int) -> tuple[float, int]:
+        shared = (sum(rarity[w] for w in sorted(own[index] & topic)) for topic in topics)
+        return -max(shared, default=0) / sqrt(len(own[index]) + 1) - merit(items[index]), index
+
+    chosen = []
+    for index in sorted(range(len(items)), key=rank):
+        if costs[index] <= tokens:
+            chosen.append(index)
+            tokens -= costs[index]
+    return [items[index] for index in sorted(chosen)]

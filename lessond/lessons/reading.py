@@ -1,0 +1,215 @@
+"""The model's one reading of a project's messages, which gives sightings and memories together.
+
+It cites a message and the user's words for everything. What it cannot cite is dropped here, so
+that no count is ever the model's claim.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from lessond.learning.display import estimate_tokens
+from lessond.learning.excerpts import both_ends, quote_around, trimmed
+from lessond.learning.memory.extraction import Finding
+from lessond.learning.memory.keys import key_for
+from lessond.learning.memory.notes import Sub
+from lessond.learning.redaction import redact
+from lessond.learning.signals import Kind, Lesson, Message, Scope
+from lessond.learning.subjects import subject_of, type_of
+from lessond.learning.words import words
+from lessond.lessons.catalogue import Known
+from lessond.lessons.own_rules import OwnRule
+from lessond.lessons.prompting import (
+    Hint,
+    compact,
+    each_valid,
+    instructions,
+    keywords,
+    most_relevant,
+    usable_rule,
+)
+from lessond.llm.model import Model
+from lessond.llm.replies import parse_json, unusable
+from lessond.llm.settings import Role
+
+MESSAGES_TO_A_CALL = 120
+TOKENS_TO_A_CALL = 9000  # of messages; the instructions and the context come on top
+
+_LONGEST_MESSAGE = 1200
+_PASTE_SHOWN = 80
+_REPLY_BYTES = 200
+_FEW_MESSAGES = 20  # with so little else to go by, more of the agent's reply is shown
+_REPLY_BYTES_FOR_FEW = 400
+# Context takes a share of what the messages do, between a floor and a ceiling.
+_LESSON_TOKENS = (0.4, 600, 2500)
+_RULE_TOKENS = (0.2, 300, 1500)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the model is shown beside the messages."""
+
+    project: str | None = None
+    lessons: Sequence[Known] = ()
+    own_rules: Sequence[OwnRule] = ()
+    guidance: str = ""  # from the learning rules file
+
+
+@dataclass(frozen=True)
+class Citation:
+    lesson: Lesson
+    quote: str
+    durable: bool
+    same: Known | OwnRule | None = None
+    against: Known | OwnRule | None = None
+
+
+@dataclass
+class Understood:
+    """What one message holds."""
+
+    kind: Kind = Kind.NONE
+    citations: list[Citation] = field(default_factory=list)
+    memories: list[Finding] = field(default_factory=list)
+
+
+class _Lesson(BaseModel):
+    id: Hint[str] = None
+    rule: Hint[str] = None
+    scope: Hint[Scope] = None
+    subject: Hint[list[str]] = None
+    topic: Hint[str] = None
+    against: Hint[str] = None
+    said: list[Hint[tuple[int, str] | tuple[int, str, str | None]]]
+
+
+class _Memory(BaseModel):
+    number: int = Field(alias="from")
+    quote: str
+    sub: Sub
+    key: str
+    text: str
+    local: bool = True
+
+
+class _Reply(BaseModel):
+    lessons: list[Any] | None = None
+    memories: list[Any] | None = None
+    kinds: Hint[dict[str, Hint[list[int]]]] = None
+
+
+def read(
+    model: Model, messages: Sequence[tuple[str, Message]], context: Context
+) -> list[Understood]:
+    """Read messages in one call. Each comes with its conversation, and they come in order."""
+    shown = _shown(messages)
+    size = estimate_tokens(compact(shown))
+    topics = [words(text) for conversation in shown for _, _, text in conversation]
+    lessons = most_relevant(
+        context.lessons,
+        topics,
+        _share(size, *_LESSON_TOKENS),
+        lambda known: known.pattern.rule,
+        about=lambda known: known.about,
+        merit=lambda known: known.merit(context.project),
+    )
+    own = most_relevant(context.own_rules, topics, _share(size, *_RULE_TOKENS), lambda r: r.text)
+    known = {lesson.name: lesson for lesson in lessons}
+    rules = {f"R{number}": rule for number, rule in enumerate(own, 1)}
+    prompt = {
+        "project": (context.project or "").replace("\\", "/").rpartition("/")[2],
+        "lessons": {name: lesson.pattern.rule for name, lesson in known.items()},
+        "rules": {name: rule.text for name, rule in rules.items()},
+        "conversations": shown,
+    }
+    system = instructions("read")
+    if context.guidance:
+        system += f"\nThe person's own notes on what to learn, to follow:\n{context.guidance}"
+    reply = model.ask_parsed(Role.DETECT, system, compact(prompt), _parse)
+    numbered = {number: message for number, (_, message) in enumerate(messages, 1)}
+    return _verified(reply, numbered, {**known, **rules})
+
+
+def tokens_for(message: Message) -> int:
+    """About how much of a prompt this message takes."""
+    return estimate_tokens(compact([100, _ending(message.previous, _REPLY_BYTES), _text(message)]))
+
+
+def _shown(messages: Sequence[tuple[str, Message]]) -> list[list[tuple[int, str, str]]]:
+    room = _REPLY_BYTES_FOR_FEW if len(messages) <= _FEW_MESSAGES else _REPLY_BYTES
+    conversations = []
+    for _, numbered in groupby(enumerate(messages, 1), lambda item: item[1][0]):
+        lines, last_reply = [], ""
+        for number, (_, message) in numbered:
+            reply = message.previous if message.previous != last_reply else ""
+            lines.append((number, _ending(reply, room), _text(message)))
+            last_reply = message.previous
+        conversations.append(lines)
+    return conversations
+
+
+def _text(message: Message) -> str:
+    # Redacted before it is cut, since half a secret is no longer recognised.
+    return both_ends(trimmed(redact(message.text), _PASTE_SHOWN), _LONGEST_MESSAGE).strip()
+
+
+def _ending(reply: str, size: int) -> str:
+    line = " ".join(redact(reply).split())
+    return line.encode(errors="replace")[-size:].decode(errors="ignore")
+
+
+def _share(size: int, share: float, floor: int, ceiling: int) -> int:
+    return min(max(round(size * share), floor), ceiling)
+
+
+def _parse(answer: str) -> _Reply:
+    reply = parse_json(answer, _Reply)
+    if not reply.model_fields_set and "{}" not in "".join(answer.split()):
+        raise unusable("it has no lessons, memories or kinds")
+    if reply.lessons and not any(each_valid(_Lesson, reply.lessons)):
+        raise unusable("none of its lessons cites a message")
+    return reply
+
+
+def _verified(
+    reply: _Reply, messages: Mapping[int, Message], named: Mapping[str, Known | OwnRule]
+) -> list[Understood]:
+    texts = {number: message.text for number, message in messages.items()}
+    found = {number: Understood() for number in texts}
+    for kind in reversed(Kind):
+        for number in found.keys() & ((reply.kinds or {}).get(kind) or ()):
+            found[number].kind = kind
+    for said in each_valid(_Lesson, reply.lessons):
+        for number, citation in _citations(said, texts, named):
+            found[number].citations.append(citation)
+    for memory in each_valid(_Memory, reply.memories):
+        text, message = usable_rule(memory.text), messages.get(memory.number, Message(""))
+        # Words copied from the agent's reply may be what it had recalled.
+        is_own = quote_around(message.text, memory.quote) and memory.quote not in message.previous
+        if text and is_own and memory.sub is not Sub.RULES:
+            finding = Finding(memory.sub, key_for(redact(memory.key)), text, memory.local)
+            found[memory.number].memories.append(finding)
+    return list(found.values())
+
+
+def _citations(
+    said: _Lesson, texts: Mapping[int, str], named: Mapping[str, Known | OwnRule]
+) -> Iterator[tuple[int, Citation]]:
+    same, against = named.get(said.id or ""), named.get(said.against or "")
+    topic, scope = keywords((said.topic or "").split(), 6), said.scope
+    if same and same is not against:
+        rule = same.pattern.rule if isinstance(same, Known) else same.text
+    else:
+        same, rule = None, usable_rule(said.rule)
+    subject = subject_of(rule) if said.subject is None else keywords(said.subject, 4)
+    if isinstance(same, Known):
+        subject, topic = same.pattern.subject, tuple(same.keywords.split())
+        scope = same.pattern.meant_for
+    for number, claimed, *strength in filter(None, said.said):
+        if rule and (quote := quote_around(texts.get(number, ""), claimed)):
+            firm = strength == ["firm"]
+            lesson = Lesson(rule, firm, type_of(rule, scope), scope, subject, topic)
+            yield number, Citation(lesson, quote, firm or strength == ["lasting"], same, against)
