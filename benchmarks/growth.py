@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 MOST_BYTES_A_TURN = 1000
 WARM_UP = 1 / 3  # of the process's life, in which it starts its threads and fills its caches
+FEWEST_TURNS = 3000  # over fewer, one step of the allocator's looks like a leak
 
 
 class Sample(NamedTuple):
@@ -21,6 +22,10 @@ def sample(pid: int, turns: int) -> Sample:
     return Sample(turns, int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) * 1024 / 1e6)
 
 
+def can_tell(samples: Sequence[Sample]) -> bool:
+    return len(samples) > 2 and samples[-1].turns - _warm(samples)[0].turns >= FEWEST_TURNS
+
+
 def is_flat(samples: Sequence[Sample]) -> bool:
     return bytes_a_turn(samples) <= MOST_BYTES_A_TURN
 
@@ -31,6 +36,8 @@ def bytes_a_turn(samples: Sequence[Sample]) -> float:
 
 
 def summary(samples: Sequence[Sample]) -> str:
+    if not can_tell(samples):
+        return "too short a run to judge memory use"
     first, *_, last = _warm(samples)
     return (
         f"{first.megabytes:.1f} MB warm and {last.megabytes:.1f} MB {last.turns - first.turns:,} "

@@ -161,7 +161,7 @@ class Soak:
         notes = sorted(
             path.stem for path in home.data.glob("users/*/improve/memory/permanent/*.md")
         )
-        return {
+        verdicts = {
             "every turn, once": home.status()["turns"] == self.turns,
             "every lesson, once": lessons == sorted(f"{tool}." for tool in self.ordered),
             "every decision stands": all(
@@ -172,10 +172,12 @@ class Soak:
                 sorted(rules_in(home.project_rules.read_text()).values()) == sorted(approved)
             ),
             "every memory is saved": notes == sorted(self.saved),
-            "memory use is flat": growth.is_flat(self.samples),
             "no secret anywhere": not any(s.encode() in everywhere for s in (SECRET, TOKEN)),
             "no malformed Telegram request": not self.telegram.refusals,
         }
+        if growth.can_tell(self.samples):
+            verdicts["memory use is flat"] = growth.is_flat(self.samples)
+        return verdicts
 
 
 def main() -> None:

@@ -14,13 +14,15 @@ def process_that_leaks(bytes_a_turn):
         growth.Sample(
             turn, 99 + min(6, turn / 200) + turn * bytes_a_turn / 1e6 + chance.uniform(0, 0.3)
         )
-        for turn in range(0, 3600, 10)
+        for turn in range(0, 6000, 20)
     ]
 
 
 @pytest.mark.parametrize(("leak", "passes"), [(0, True), (2000, False)])
 def test_the_soak_tells_a_leak_from_warming_up(leak, passes):
-    assert growth.is_flat(process_that_leaks(leak)) is passes
+    samples = process_that_leaks(leak)
+    assert (growth.can_tell(samples), growth.is_flat(samples)) == (True, passes)
+    assert not growth.can_tell(samples[:60])
 
 
 @pytest.mark.parametrize("world", evolution.WORLDS)
