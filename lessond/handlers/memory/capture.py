@@ -10,6 +10,7 @@ from lessond.learning.memory.fitness import tells_feelings
 from lessond.learning.memory.keys import free_key
 from lessond.learning.memory.notes import Note, Source, Sub
 from lessond.store.database import Tx, stamp
+from lessond.store.memory.shelf import File
 from lessond.store.memory.waiting import Turn
 from lessond.store.memory.writing import TemporaryLayer
 
@@ -33,13 +34,14 @@ def keep(
     tx: Tx,
     layer: TemporaryLayer,
     heard: Sequence[tuple[Turn, Note]],
+    around: Iterable[File],
     is_reserved: Callable[[Note], bool],
 ) -> list[tuple[Turn, Note]]:
     """Add notes to the layer, and return each as it is filed there.
 
     No note's text is ever changed. Which of two is right is for a review to show the user.
     """
-    before = {note.name: note for note in layer.notes()} if heard else {}
+    before = {note.name: note for note in layer.notes_among(around)}
     held, filed = dict(before), []
 
     def is_taken(note: Note) -> bool:

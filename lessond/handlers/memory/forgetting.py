@@ -14,7 +14,7 @@ from lessond.store.database import Tx
 from lessond.store.erasure import Traces
 from lessond.store.memory import index, review_log, writing
 from lessond.store.memory.index import Index
-from lessond.store.memory.shelf import Shelf
+from lessond.store.memory.shelf import File, Shelf
 from lessond.store.proposals import Proposal
 
 
@@ -45,7 +45,7 @@ def erase(app: App, shelf: Shelf, sub: Sub, key: str) -> None:
     app.store.empty_log()
 
 
-def _copies_of(notes: list[Note], shelf: Shelf) -> list[index.File]:
+def _copies_of(notes: list[Note], shelf: Shelf) -> list[File]:
     """The temporary notes that they were made from, which may have other keys."""
     return [
         (Layer.TEMPORARY, copy.sub, copy.key)

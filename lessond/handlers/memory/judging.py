@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lessond.handlers.app import App
 from lessond.handlers.memory import changes, lessons
@@ -43,8 +44,7 @@ class Judged:
 
 
 def permanent_layer(shelf: Shelf) -> Permanent:
-    names = (Note(sub, key, "").name for sub, key in shelf.files(Layer.PERMANENT))
-    return Permanent(shelf.notes(Layer.PERMANENT), names)
+    return Permanent(shelf.notes(Layer.PERMANENT), partial(shelf.has, Layer.PERMANENT))
 
 
 def is_rule(note: Note) -> bool:

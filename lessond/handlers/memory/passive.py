@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from datetime import timedelta
-from functools import cache
+from functools import partial
 
 from lessond.handlers.app import App
 from lessond.handlers.memory import capture, lessons, remembering
-from lessond.handlers.memory.judging import permanent_layer
-from lessond.learning.memory.notes import Note
-from lessond.learning.memory.review import Action
+from lessond.learning.memory.notes import Layer, Note
+from lessond.learning.memory.review import Action, Permanent
 from lessond.learning.stages import Stage
 from lessond.store.memory import waiting
+from lessond.store.memory.index import Index
 from lessond.store.memory.shelf import Shelf
 from lessond.store.memory.waiting import Turn
 from lessond.store.memory.writing import TemporaryLayer, changing
@@ -26,22 +26,25 @@ def capture_due(app: App, shelf: Shelf) -> bool:
     layer, turns = TemporaryLayer(shelf), _due(app)
     if not turns:
         return False
-    found = capture.findings(app, turns)
+    noted = [(turn, capture.note_of(turn, found)) for turn, found in capture.findings(app, turns)]
+    # Looked up before the locks are taken, so that only these few files are read under them.
+    around = Index(app.store, shelf).around([note for _, note in noted], app.now())
     with changing(app.store) as tx:
-        permanent = cache(lambda: permanent_layer(shelf))
+        lasting = shelf.notes_among(Layer.PERMANENT, around)
+        permanent = Permanent(lasting, partial(shelf.has, Layer.PERMANENT))
 
         def is_new(note: Note) -> bool:
             pattern = lessons.pattern_for(tx, note)
             decided = pattern and (pattern.declined or pattern.stage is Stage.CONFIRMED)
-            return not decided and permanent().place(note).action is not Action.DUPLICATE
+            return not decided and permanent.place(note).action is not Action.DUPLICATE
 
         present = waiting.mark_captured(tx, (turn.id for turn in turns))
-        heard = [(turn, capture.note_of(turn, f)) for turn, f in found if turn.id in present]
+        heard = [(turn, note) for turn, note in noted if turn.id in present]
         new = [(turn, note) for turn, note in heard if is_new(note)]
         # A key names one fact in both layers, since `get` and `delete` take it so.
-        for turn, note in capture.keep(app, tx, layer, new, lambda note: permanent().has(note)):
+        for turn, note in capture.keep(app, tx, layer, new, around, permanent.has):
             if turn.asks_to_remember:
-                remembering.propose(app, tx, shelf, note, permanent())
+                remembering.propose(app, tx, shelf, note, permanent)
         # What the model took as a rule is answered by that rule's proposal.
         asked = [t for t in turns if t.id in present and not (t.memories is not None and t.rule)]
         remembering.explain_refusals(app, tx, asked, heard)

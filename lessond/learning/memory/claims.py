@@ -88,7 +88,7 @@ class Claim(NamedTuple):
         return bool(a and b and (a["lead"], bool(a["number"])) == (b["lead"], bool(b["number"])))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def wording(sentence: str) -> Wording:
     """The words in their order, without what two typings of one sentence may differ in."""
     text = folded(sentence).casefold()
@@ -97,7 +97,7 @@ def wording(sentence: str) -> Wording:
     return tuple(_WORD.findall(text))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def claim_in(sentence: str) -> Claim | None:
     plain = folded(sentence).rstrip(".!。！")
     for form in _FORMS:

@@ -1,7 +1,7 @@
 """What a review does with a note. It adds to the permanent layer, and never rewrites it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -33,9 +33,12 @@ class Verdict:
 class Permanent:
     """The permanent layer as it will be, so that each note is judged against those before it."""
 
-    def __init__(self, notes: Iterable[Note], names: Iterable[str] = ()) -> None:
-        """`names` are those of all the layer's files, for one that cannot be read keeps its key."""
-        self._names = set(names)
+    def __init__(
+        self, notes: Iterable[Note], is_filed: Callable[[Note], bool] = lambda note: False
+    ) -> None:
+        """`is_filed` says whether a file has a note's name, be it one of `notes` or not."""
+        self._is_filed = is_filed
+        self._names: set[str] = set()
         self._notes: dict[str, Note] = {}
         self._by_term: dict[str, list[str]] = defaultdict(list)
         for note in notes:
@@ -79,7 +82,7 @@ class Permanent:
 
     def has(self, note: Note) -> bool:
         """Whether its name is taken."""
-        return note.name in self._names
+        return note.name in self._names or self._is_filed(note)
 
     def reserve(self, note: Note) -> None:
         self._names.add(note.name)

@@ -32,7 +32,7 @@ def headings_of(text: str) -> list[str]:
     return _HEADING.findall(text)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def sentences_of(text: str) -> tuple[str, ...]:
     found = []
     for line in lines_of(text):
@@ -42,7 +42,7 @@ def sentences_of(text: str) -> tuple[str, ...]:
     return tuple(sentence.strip() for sentence in found)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def terms(text: str) -> frozenset[str]:
     # Versions and "C++" are whole terms: 3.11 is not 11.3.
     exact = re.findall(r"\d+(?:[.:]\d+)+|[+-]\d+|[a-z][+#]+", text.lower())

@@ -1,21 +1,23 @@
 """The search index: a copy of the files, brought up to date by looking at them."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from datetime import datetime
+from itertools import islice, product
 from typing import NamedTuple
 
-from lessond.learning.memory.notes import Layer, Sub
+from lessond.learning.memory.notes import Layer, Note, Sub
 from lessond.learning.memory.search_terms import indexed_terms, query_terms
+from lessond.learning.memory.statements import terms
 from lessond.learning.redaction import redact
 from lessond.store.database import Row, Store, Tx, rows, scalar, stamp, take_rows
-from lessond.store.memory.shelf import Shelf
+from lessond.store.memory.shelf import File, Shelf
 from lessond.textfile import signature, signature_of
-
-File = tuple[Layer, Sub, str]
 
 _ONE_FILE = "memories WHERE (user, layer, sub, key) = (?, ?, ?, ?)"
 _MOST_TERMS = 64
+_NEIGHBOURS = 24
 _FILES_TO_A_COMMIT = 500  # a large folder must not keep the daemon from writing
 # Only a look at every file shows an edit in place. Beyond so many files, a look serves a while.
 _FEW_FILES = 500
@@ -37,9 +39,8 @@ class Index:
         """Those with every term of the query; failing that, with any; or else with its text."""
         if time.monotonic() > self._look.until or self._folders() != self._look.folders:
             self.refresh(now)
-        terms = [f'"{term}"' for term in sorted(query_terms(query))[:_MOST_TERMS]]
         with self._store.read() as tx:
-            for match in dict.fromkeys([" AND ".join(terms), " OR ".join(terms)] if terms else []):
+            for match in _all_then_any(query_terms(query)):
                 if found := self._matching(tx, match, limit):
                     return found
             return rows(
@@ -48,6 +49,19 @@ class Index:
                 " AND instr(lower(key || ' ' || content), lower(?2)) ORDER BY layer LIMIT ?3",
                 *(self._shelf.user, query.strip(), limit),
             )
+
+    def around(self, notes: Collection[Note], now: datetime) -> set[File]:
+        """The files that these notes could repeat or contradict: namesakes, and the most alike."""
+        if not notes:
+            return set()
+        self.refresh(now)
+        found = {(layer, note.sub, note.key) for note in notes for layer in Layer}
+        with self._store.read() as tx:
+            for note, layer in product(notes, Layer):
+                # Both, since a long file ranks low even when it holds the whole sentence.
+                for match in _all_then_any(terms(note.text) & indexed_terms(note.text)):
+                    found.update(islice(self._in_scope(tx, match, layer, note), _NEIGHBOURS))
+        return found
 
     def refresh(self, now: datetime) -> None:
         folders = self._folders()
@@ -90,6 +104,20 @@ class Index:
             *(match, self._shelf.user, limit),
         )
 
+    def _in_scope(self, tx: Tx, match: str, layer: Layer, note: Note) -> Iterator[File]:
+        """The best match first. Only the file says which project it is for."""
+        ranked = tx.conn.execute(
+            "SELECT m.sub, m.key FROM memory_terms CROSS JOIN memories m"
+            " ON m.id = memory_terms.rowid WHERE memory_terms MATCH ? AND user = ? AND layer = ?"
+            " ORDER BY rank",
+            (match, self._shelf.user, layer),
+        )
+        with closing(ranked):
+            for sub, key in ranked:
+                other = self._shelf.readable(layer, Sub(sub), key)
+                if other and other.shares_scope(note):
+                    yield layer, other.sub, key
+
     def _put(self, tx: Tx, file: File, state: str, now: datetime) -> None:
         layer, sub, key = file
         note = self._shelf.readable(layer, sub, key)
@@ -126,6 +154,11 @@ def users(tx: Tx) -> list[str]:
 def clear(tx: Tx) -> None:
     tx.conn.execute("DELETE FROM memories")
     tx.conn.execute("DELETE FROM memory_terms")
+
+
+def _all_then_any(wanted: Collection[str]) -> list[str]:
+    quoted = [f'"{term}"' for term in sorted(wanted)[:_MOST_TERMS]]
+    return list(dict.fromkeys([" AND ".join(quoted), " OR ".join(quoted)] if quoted else []))
 
 
 def _remove(tx: Tx, user: str, layer: str, sub: str, key: str) -> None:

@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,8 @@ from lessond.errors import InputError
 from lessond.learning.memory.keys import checked, is_name
 from lessond.learning.memory.notes import MAX_BYTES, Layer, Note, Sub
 from lessond.textfile import read_text
+
+File = tuple[Layer, Sub, str]
 
 _READABLE_BYTES = 4 * MAX_BYTES  # merging and editing by hand may take a file past the limit
 
@@ -68,6 +70,14 @@ class Shelf:
         for sub, key in sorted(files, key=lambda file: (-files[file].st_mtime, file)):
             if note := self.readable(layer, sub, key):
                 yield note
+
+    def notes_among(self, layer: Layer, files: Iterable[File]) -> list[Note]:
+        found = (self.readable(*file) for file in sorted(files) if file[0] is layer)
+        return [note for note in found if note]
+
+    def has(self, layer: Layer, note: Note) -> bool:
+        """Whether its name is taken, as it is even by a file that cannot be read."""
+        return os.path.lexists(self.folder(layer, note.sub) / f"{note.key}.md")
 
     def readable(self, layer: Layer, sub: Sub, key: str) -> Note | None:
         try:

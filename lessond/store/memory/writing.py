@@ -1,6 +1,6 @@
 """Changing memory files. Every change goes through the journal, so a kill leaves none half made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from lessond.errors import LessondError
 from lessond.learning.memory.notes import Layer, Note
 from lessond.store import journal
 from lessond.store.database import Store, Tx
-from lessond.store.memory.shelf import Shelf
+from lessond.store.memory.shelf import File, Shelf
 
 
 @contextmanager
@@ -43,12 +43,11 @@ class TemporaryLayer:
     def __init__(self, shelf: Shelf) -> None:
         self.__shelf = shelf
 
-    def notes(self) -> list[Note]:
-        return list(self.__shelf.notes(Layer.TEMPORARY))
+    def notes_among(self, files: Iterable[File]) -> list[Note]:
+        return self.__shelf.notes_among(Layer.TEMPORARY, files)
 
     def has(self, note: Note) -> bool:
-        path = self.__shelf.folder(Layer.TEMPORARY, note.sub) / f"{note.key}.md"
-        return path.exists() or path.is_symlink()
+        return self.__shelf.has(Layer.TEMPORARY, note)
 
     def put(self, tx: Tx, note: Note) -> None:
         path = self.__shelf.path(Layer.TEMPORARY, note.sub, note.key)
