@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Mapping
 
 import typer
 
@@ -12,6 +13,7 @@ from lessond.config.variables import with_stored
 from lessond.daemon.process import take_in_unless_running
 from lessond.handlers.app import App
 from lessond.learning.display import counted
+from lessond.learning.redaction import redact
 from lessond.llm.settings import LlmSettings
 from lessond.setup import first_look
 from lessond.setup.config_file import ConfigFile
@@ -23,26 +25,26 @@ WHAT_IS_SENT = (
     "week for evolving skills."
 )
 _WHY = "A model finds most of the habits in a history. Without one, lessond finds only a few."
-# Each command, with the agent whose logs show that it is in use and who answers it.
-_COMMANDS = {"claude": ("claude-code", "Anthropic"), "codex": ("codex", "OpenAI")}
+_AGENTS = {"claude": "claude-code", "codex": "codex"}  # by their commands
+_CLAUDES_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 
 
 def ask_for_model(app: App) -> dict[str, str]:
     """The [llm] settings that the user chooses, or none."""
     with screen.busy("Looking through your agents' logs"):
         take_in_unless_running(app)
-    commands = [command for command in _COMMANDS if shutil.which(command)]
+    commands = [command for command in _AGENTS if shutil.which(command)]
     screen.say(f"\n{_WHY}\n\n{WHAT_IS_SENT}\n\n{what_it_costs(app)}\n")
     if not commands:
         return _ask_for_server()
     used = first_look.turns_by_agent(app)
-    command = max(commands, key=lambda name: used.get(_COMMANDS[name][0], 0))
-    question = (
-        f"Recommended: have your own `{command}` read them? They go to {_COMMANDS[command][1]},\n"
-        "or wherever you have pointed it, on your login, whichever agent you typed them to"
+    command = max(commands, key=lambda name: used.get(_AGENTS[name], 0))
+    settings, where = _as_it_runs_here(command, app.env)
+    screen.say(
+        f"Recommended: your own `{command}`. Messages to any of your agents then go to\n{where}."
     )
-    if typer.confirm(question, default=None):
-        return {"provider": f"{command}-cli"}
+    if typer.confirm("Have it read them?", default=None):
+        return settings
     screen.say("Nothing is sent. For another model, such as a local one: lessond init --help")
     return {}
 
@@ -65,12 +67,23 @@ def offer_on_first_run(app: App) -> bool:
     env = with_stored(os.environ)
     is_first = not (app.folders.config_file.exists() or app.settings.llm)
     at_a_terminal = sys.stdout.isatty() and not is_an_agents_shell(env)
-    if not (is_first and at_a_terminal and any(map(shutil.which, _COMMANDS))):
+    if not (is_first and at_a_terminal and any(map(shutil.which, _AGENTS))):
         return False
     config = ConfigFile(env)
     config.set("llm", **ask_for_model(app))
     config.save()
     return True
+
+
+def _as_it_runs_here(command: str, env: Mapping[str, str]) -> tuple[dict[str, str], str]:
+    """Its settings, and in words where that sends things. No key is used unless they name it."""
+    if command == "codex":
+        return {"provider": "codex-cli"}, "OpenAI, on its login"
+    url, key = env.get("ANTHROPIC_BASE_URL", ""), next(filter(env.get, _CLAUDES_KEYS), "")
+    settings = {"provider": "claude-cli", "base_url": url, "api_key_env": key}
+    place = redact(url) or "Anthropic, or the server that its settings name"
+    payer = f"on the key in {key}" if key else "on its login"
+    return {name: value for name, value in settings.items() if value}, f"{place}, {payer}"
 
 
 def _ask_for_server() -> dict[str, str]:

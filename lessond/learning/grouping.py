@@ -26,6 +26,7 @@ _EXCLUSIVE = tuple(
         ("tabs", "spaces", "空 格"),
     )
 )
+_IMPLIED = frozenset({"indent", "缩", "进"})  # what tabs and spaces are for, unless more is said
 
 
 def compare(a: str, b: str) -> Relation:
@@ -58,7 +59,7 @@ def key_terms(rule: str) -> frozenset[str]:
     for unspaced, run in groupby(terms, is_unspaced):
         found = [term for term in run if term]
         keys.update(bigrams("".join(found)) if unspaced else found)
-    return frozenset(keys)
+    return frozenset(keys | {"indent"} if keys & {"tab", "spac", "空格"} else keys)
 
 
 @lru_cache(maxsize=4096)
@@ -102,6 +103,7 @@ def _choose_rivals(a: Stance, b: Stance) -> bool:
         return False
     if a.rejected or b.rejected:
         return only_a == b.rejected - b.vague
+    only_a, only_b = only_a - _IMPLIED, only_b - _IMPLIED
     return any(only_a in choices and only_b in choices for choices in _EXCLUSIVE)
 
 

@@ -77,7 +77,10 @@ class Command:
             return ModelUnavailableError(what, "Upgrade it: lessond needs that option.")
         if _BUSY.search(said):
             return ModelBusyError(what, "Try again later.", tokens=tokens)
-        remedy = "Run it in a terminal to check its login and limits."
+        remedy = (
+            "Run it in a terminal to check its login and limits. If it needs a key from a "
+            "variable, name that in llm.api_key_env."
+        )
         return ModelUnavailableError(what, remedy, may_be_the_text=True, tokens=tokens)
 
 

@@ -51,6 +51,8 @@ def test_rewordings_are_the_same(a, b):
         ("Use pnpm, not npm.", "Use bun, not pnpm."),
         ("Reply in Chinese.", "Always answer in English."),
         ("Use tabs for indentation.", "Indent with spaces."),
+        ("Use tabs for indentation.", "Use spaces."),
+        ("Use tabs.", "Use spaces."),
         ("提交信息和文档标题用中文", "提交信息和文档标题用英文"),
     ],
 )
@@ -63,6 +65,7 @@ def test_reversals_are_opposite(a, b):
     [
         ("Use pnpm.", "Don't use npm."),
         ("Use pnpm, not npm.", "Use yarn, not npm."),
+        ("Use tabs in Makefiles.", "Use spaces."),
         ("Always follow ADR 7.", "Always follow ADR 12."),
         ("Don't use port 3000.", "Don't use port 8080."),
         ("Wrap Python at 80 columns.", "Wrap Markdown at 100 columns."),

@@ -117,6 +117,17 @@ def test_a_no_sends_nothing(home, sent, arguments):
     assert (sent.exists(), home.status()["model"], len(home.inbox())) == (False, None, 1)
 
 
+def test_the_question_names_the_server_and_key_that_claude_has_been_given(home, sent):
+    home.env |= {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "ANTHROPIC_AUTH_TOKEN": "k"}
+    question = home.in_a_terminal(["run", "--once"], ["y"]).partition("[y/n]")[0]
+    assert "http://127.0.0.1:9, on the key in ANTHROPIC_AUTH_TOKEN" in question
+    saved = tomllib.loads((home.data / "config.toml").read_text())["llm"]
+    assert (saved["base_url"], saved["api_key_env"]) == (
+        "http://127.0.0.1:9",
+        "ANTHROPIC_AUTH_TOKEN",
+    )
+
+
 def test_only_a_first_run_in_a_terminal_asks(home, sent):
     assert "claude`" not in home.run("run", "--once").stdout
     assert "your own `claude`" in home.in_a_terminal(["run", "--once"], ["y"])
