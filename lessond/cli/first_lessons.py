@@ -24,13 +24,13 @@ _QUOTES = 2
 _QUOTE_CHARS = 160
 
 
-def read_history(app: App, *, quiet: bool) -> None:
+def read_history(app: App, *, quiet: bool, cost_is_known: bool) -> None:
     with screen.busy("Looking through your agents' logs"):
         take_in_unless_running(app)
     if app.model is None or quiet:
         catch_up_unless_running(app)
         return
-    if first_look.waiting_turns(app):
+    if first_look.waiting_turns(app) and not cost_is_known:
         screen.say(what_it_costs(app))
     try:
         with _progress(app):

@@ -31,14 +31,14 @@ class Wizard:
         if not self._quiet:
             rows = (agent.values() for agent in agents)
             screen.table(("Agent", "Logs", "Skills"), map(list, rows), "No agent is installed yet.")
-        self._choose_model(llm)
+        was_asked = self._choose_model(llm)
         self._connect_telegram(token, chat_id)
         self._config.save()
         self._say(f"\nThe settings are in {self._config.path}.")
         app = load_app()
         if model := app.settings.llm:
             self._say(f"Your messages will be sent to {model.base_url or model.provider}.")
-        first_lessons.read_history(app, quiet=self._quiet)
+        first_lessons.read_history(app, quiet=self._quiet, cost_is_known=was_asked)
         return {
             "config": str(self._config.path),
             "agents": agents,
@@ -58,7 +58,8 @@ class Wizard:
         screen.say("  lessond run               watch your agents, in this terminal")
         screen.say("  lessond service install   or in the background, from login")
 
-    def _choose_model(self, flags: dict[str, Any]) -> None:
+    def _choose_model(self, flags: dict[str, Any]) -> bool:
+        """True if that took a question."""
         if any(flags.values()):
             if not (flags["provider"] or flags["base_url"] or self._config.has_model):
                 raise InputError(
@@ -68,6 +69,8 @@ class Wizard:
             self._config.set("llm", **flags)
         elif self._ask and not self._config.has_model:
             self._config.set("llm", **ask_for_model(load_app()))
+            return True
+        return False
 
     def _connect_telegram(self, token: str | None, chat_id: int | None) -> None:
         config, known = self._config, self._config.get("telegram", "token")

@@ -93,6 +93,17 @@ def test_a_contradiction_replaces_just_that_sentence_and_undo_puts_it_back(home,
     assert [(p["id"], p["kind"]) for p in home.inbox()] == [(proposal, "replace")]
 
 
+def test_a_sentence_that_two_agents_files_hold_is_replaced_in_both(home, mine):
+    copy = home.project / "AGENTS.md"
+    copy.write_text("Use tabs for indentation.\n")
+    proposal = home.orders(SPACES)
+    assert len(home.show(proposal)["answers"][0]["files"]) == 2
+    home.approve(proposal)
+    assert ["Use spaces for" in file.read_text() for file in (mine, copy)] == [True, True]
+    home.undo(proposal)
+    assert (mine.read_text(), copy.read_text()) == (MINE, "Use tabs for indentation.\n")
+
+
 def test_undo_keeps_the_users_other_edits_and_refuses_one_to_that_line(home, mine):
     proposal = home.orders(SPACES)
     home.approve(proposal)

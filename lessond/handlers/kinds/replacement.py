@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 from lessond.errors import LessondError
 from lessond.handlers import rules
@@ -13,16 +14,25 @@ from lessond.handlers.kinds.view import Answer, Choice, FileNote, View, unified_
 from lessond.handlers.staging import replaced_by
 from lessond.learning.scopes import EVERYWHERE, Reach
 from lessond.learning.signals import Relation, Scope
-from lessond.lessons.own_rules import sentences_in
+from lessond.lessons.own_rules import own_rules, sentences_in
 from lessond.store import journal, patterns, proposals
 from lessond.store.database import Tx
+from lessond.store.journal import Write
 from lessond.store.patterns import OwnLine
 from lessond.store.proposals import Proposal, State
 from lessond.textfile import Encoding
 
 
+class _Swap(TypedDict):
+    """One file's part in an approved replacement, which is all that undo needs."""
+
+    path: str
+    old: str  # exactly as it stood
+    nth: int  # how often the new rule's words occur before that place
+
+
 class Replacement(Adoption):
-    """Once approved, its details hold the `line` as it was linked, and its exact `old` text."""
+    """Once approved, its details hold the `line` as it was linked, and the `swaps`."""
 
     accepts: frozenset[str] = frozenset()
 
@@ -32,25 +42,29 @@ class Replacement(Adoption):
         quotes = rule_files.quotes(tx, pattern.id)
         if line is None:
             return View(heading, pattern.rule, quotes=quotes)
-        path, diff = Path(line.path), ""
-        with suppress(OSError, UnicodeError, LessondError):
-            text = text_of(path)
-            if proposal.state is State.APPROVED:
-                diff = unified_diff(path, _put_back(text, proposal, path), text)
-            else:
-                diff = unified_diff(path, text, _replaced(text, line, pattern.rule)[0])
-        file = rule_files.about_to_change(path) if proposal.state is State.OPEN else FileNote(path)
-        notes = (f"In place of, in {app.short(path)}: {line.text}",)
-        answers = (Answer("Replace", files=(file,)),)
+        done = {Path(swap["path"]): swap for swap in _swaps(proposal)}
+        paths, diff = list(done) or _files_with(app, line), ""
+        for path in paths:
+            with suppress(OSError, UnicodeError, LessondError):
+                text = text_of(path)
+                if done:
+                    diff += unified_diff(path, _put_back(text, proposal, done[path]), text)
+                else:
+                    diff += unified_diff(path, text, _replaced(text, path, line, pattern.rule)[0])
+        describe = rule_files.about_to_change if proposal.state is State.OPEN else FileNote
+        answers = (Answer("Replace", files=tuple(map(describe, paths))),)
+        notes = (f"In place of: {line.text}",)
         return View(heading, pattern.rule, notes, quotes, answers, "Keep mine", diff)
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
         pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
         assert line
-        path = Path(line.path)
-        before = _contents(path)
-        text, old, nth = _replaced(Encoding.of(before).decode(before), line, pattern.rule)
-        journal.plan(tx, journal.Write(path, before, Encoding.of(before).encode(text)), proposal.id)
+        swaps = []
+        for path in _files_with(app, line):
+            before = _contents(path)
+            text, swap = _replaced(Encoding.of(before).decode(before), path, line, pattern.rule)
+            journal.plan(tx, Write(path, before, Encoding.of(before).encode(text)), proposal.id)
+            swaps.append(swap)
 
         reach = Reach(Scope.PROJECT, line.project) if line.project else EVERYWHERE
         displaced = replaced_by(tx, pattern, reach)
@@ -60,17 +74,18 @@ class Replacement(Adoption):
         patterns.update(tx, pattern.id, own_line=now_says)
         rules.confirm(app, tx, pattern.id, reach, cause)
         snapshots = [rules.retire(app, tx, rule, f"reversed: {cause}") for rule in displaced]
-        details = {"replaced": snapshots, "line": line, "old": old, "nth": nth}
+        details = {"replaced": snapshots, "line": line, "swaps": swaps}
         proposals.update(tx, proposal.id, details=details)
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         if proposal.state is State.APPROVED and (line := _line(tx, proposal)):
-            path = Path(line.path)
-            if path not in journal.cancel(tx, proposal.id):
-                before = _contents(path)
-                text = _put_back(Encoding.of(before).decode(before), proposal, path)
-                write = journal.Write(path, before, Encoding.of(before).encode(text))
-                journal.plan(tx, write, proposal.id)
+            unmade = journal.cancel(tx, proposal.id)
+            for swap in _swaps(proposal):
+                if (path := Path(swap["path"])) not in unmade:
+                    before = _contents(path)
+                    text = _put_back(Encoding.of(before).decode(before), proposal, swap)
+                    write = Write(path, before, Encoding.of(before).encode(text))
+                    journal.plan(tx, write, proposal.id)
             patterns.update(tx, pattern_of(tx, proposal).id, own_line=line)
         super().undo(app, tx, proposal, cause)
 
@@ -82,6 +97,20 @@ def _line(tx: Tx, proposal: Proposal) -> OwnLine | None:
     return OwnLine(path, text, project, Relation.OPPOSITE)
 
 
+def _swaps(proposal: Proposal) -> list[_Swap]:
+    return proposal.details["swaps"] if proposal.state is State.APPROVED else []
+
+
+def _files_with(app: App, line: OwnLine) -> list[Path]:
+    """People keep one sentence in several agents' files, and all must change together."""
+    copies = (
+        rule.path
+        for rule in own_rules(app.env, line.project)
+        if (rule.text, rule.project) == (line.text, line.project)
+    )
+    return list(map(Path, dict.fromkeys([line.path, *copies])))
+
+
 def _contents(path: Path) -> bytes:
     try:
         return journal.contents(path) or b""
@@ -89,21 +118,20 @@ def _contents(path: Path) -> bytes:
         raise LessondError(f"Cannot read {path}: {error.strerror}. Nothing was changed.") from error
 
 
-def _replaced(text: str, line: OwnLine, rule: str) -> tuple[str, str, int]:
-    """The new text, what went from it, and how often the rule's words occur before that place."""
+def _replaced(text: str, path: Path, line: OwnLine, rule: str) -> tuple[str, _Swap]:
     for span in sentences_in(text):
         if span.text == line.text:
-            head, tail = text[: span.start], text[span.end :]
-            return f"{head}{rule}{tail}", text[span.start : span.end], head.count(rule)
-    raise LessondError(f"{line.path} no longer says “{line.text}” Nothing was changed.")
+            head, old, tail = text[: span.start], text[span.start : span.end], text[span.end :]
+            return f"{head}{rule}{tail}", _Swap(path=str(path), old=old, nth=head.count(rule))
+    raise LessondError(f"{path} no longer says “{line.text}” Nothing was changed.")
 
 
-def _put_back(text: str, proposal: Proposal, path: Path) -> str:
+def _put_back(text: str, proposal: Proposal, swap: _Swap) -> str:
     """Whatever else has changed in the file stays."""
-    *before, after = text.split(proposal.title, proposal.details["nth"] + 1)
-    if len(before) <= proposal.details["nth"]:
+    *before, after = text.split(proposal.title, swap["nth"] + 1)
+    if len(before) <= swap["nth"]:
         raise LessondError(
-            f"You have since edited that line of {path}, so nothing was changed. "
-            f"Before proposal {proposal.id} it read: {proposal.details['old']}"
+            f"You have since edited that line of {swap['path']}, so nothing was changed. "
+            f"Before proposal {proposal.id} it read: {swap['old']}"
         )
-    return f"{proposal.title.join(before)}{proposal.details['old']}{after}"
+    return f"{proposal.title.join(before)}{swap['old']}{after}"
