@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lessond.agents import claude_text
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, user_home
 from lessond.agents.fields import Record, digest, string
 from lessond.agents.names import is_json_lines
 from lessond.agents.reader import Reader
@@ -166,7 +166,9 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
 
 def _also_loads(env: Env, project: Path | None) -> list[Path]:
     folder = project / ".claude" if project else _home(env)
-    beside = [project / "CLAUDE.md", project / "CLAUDE.local.md"] if project else []
+    above = [up for up in project.parents if up.is_relative_to(user_home(env))] if project else []
+    places = [project, *above] if project else []
+    beside = [place / name for place in places for name in ("CLAUDE.md", "CLAUDE.local.md")]
     return [*beside, folder / "CLAUDE.md", *_rule_files(folder / "rules")]
 
 

@@ -52,7 +52,7 @@ def ask_for_model(app: App) -> dict[str, str]:
 def what_it_costs(app: App) -> str:
     cost = first_look.cost_of_reading(app)
     if not cost.messages:
-        return "There is no history to read yet. A message takes about 200 tokens."
+        return "There is no history to read yet."
     time = f"about {counted(cost.minutes, 'minute')}"
     if cost.days > 1:
         time = f"{time} for the newest, and the budget spreads the rest over {cost.days} days"

@@ -24,7 +24,7 @@ from lessond.store.sightings import Finder
 _SHOWN = 10
 _QUOTES = 3
 _SIGHTINGS_WEIGHED = 30
-_TOKENS_FOR_A_MESSAGE = 200  # all told; docs/figures.md has the measured figure
+_TOKENS_FOR_A_MESSAGE = 150  # all told; docs/figures.md has the measured figure
 _FEWEST_TOKENS = 4000
 _MINUTES_FOR_A_CALL = 1
 

@@ -23,7 +23,7 @@ def mine(home):
     "name",
     [
         *("code/shop/CLAUDE.md", "code/shop/AGENTS.md", "code/shop/.claude/rules/js/tools.md"),
-        *(".claude/CLAUDE.md", ".codex/AGENTS.md"),
+        *("code/CLAUDE.md", ".claude/CLAUDE.md", ".codex/AGENTS.md"),
     ],
 )
 def test_a_lesson_that_a_file_holds_is_a_repeat_and_no_proposal(home, name):
