@@ -46,13 +46,18 @@ def show(found: Json) -> None:
     if found["repeated"]:
         screen.say(f"{read} this is what you have kept telling your agents:", "bold")
     elif found["turns"]:
-        screen.say(f"{read} no lesson has come up twice yet.")
+        screen.say(f"{read} no new lesson has come up twice yet.")
     for rank, lesson in enumerate(found["repeated"], 1):
         rule = lesson["rule"] if lesson["stands_alone"] else "(for you to put into words)"
         screen.say(f"\n{rank:2}. {rule}", "bold cyan")
         screen.say(f"    {counted(lesson['conversations'], 'conversation')}; {_next_step(lesson)}")
         for quote in lesson["quotes"][:_QUOTES]:
             screen.say(f"    “{excerpt(quote, _QUOTE_CHARS)}”", "dim")
+    if found["already_held"]:
+        screen.say("\nYou have had to repeat these although a file of yours says them:", "bold")
+    for lesson in found["already_held"]:
+        often = counted(lesson["conversations"], "conversation")
+        screen.say(f"  {lesson['rule']}  ({often}; {lesson['own_file']})")
     if found["missed"]:
         screen.say(f"\n{found['missed']}")
     for warning in found["warnings"]:

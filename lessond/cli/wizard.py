@@ -1,6 +1,7 @@
 """The conversation of `lessond init`. It asks only about what flags and the config leave open."""
 
 import os
+import re
 import sys
 from typing import Any
 
@@ -77,7 +78,12 @@ class Wizard:
         if not token and not known and self._ask:
             self._say("\nTo approve from your phone, make a new bot with @BotFather in Telegram.")
             question = "Its token (or Enter to decide in the terminal)"
-            token = typer.prompt(question, "", hide_input=True, show_default=False).strip() or None
+            config.save()  # so that a pairing that fails does not cost the choice of a model
+            while token := typer.prompt(question, "", hide_input=True, show_default=False).strip():
+                if re.fullmatch(r"\d+:[\w-]+", token):
+                    break
+                self._say("A token looks like 123456789:AAE…. Paste all of it, or press Enter.")
+            token = token or None
         paired = config.get("telegram", "chat_id") and token in (None, known)
         config.set("telegram", token=token, chat_id=chat_id)
         if chat_id or paired or not (token or known):

@@ -52,7 +52,8 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
             return approvals[0].id
 
     # It takes over the evidence of a lesson that says the same, which is then not asked about.
-    waiting = [p for p in alike if p.stage is not Stage.CONFIRMED and not p.is_own_rule]
+    undecided = (p for p in alike if p.stage is not Stage.CONFIRMED and not p.is_own_rule)
+    waiting = [p for p in undecided if not project or sightings.projects(tx, p.id) == [project]]
     pattern_id = waiting[0].id if waiting else patterns.add(tx, rule)
     rules.reword(tx, pattern_id, rule)
     for rival in opposite:
@@ -91,6 +92,13 @@ def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int
         return asked.id
     if rule == pattern.rule:
         raise InputError(f"Rule {pattern_id} already says just that, so nothing changed.")
+    for rival in related_patterns(tx, Lesson(rule), Origin())[1]:
+        in_force = rival.stage is Stage.CONFIRMED and rival.id != pattern_id
+        if in_force and pattern.reach == rival.reach:
+            raise InputError(
+                f"Rule {rival.id} says the opposite, so nothing changed: {rival.rule} "
+                "`lessond add` with the new wording puts it in that rule's place."
+            )
     for asked in proposals.about(tx, pattern_id, State.OPEN):
         proposals.withdraw(tx, asked.id, "you reworded the rule.")
     title, details = f"Reword: {pattern.rule}", {"reason": "You asked for it.", "wording": rule}

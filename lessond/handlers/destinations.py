@@ -32,7 +32,7 @@ def reach_from_evidence(tx: Tx, pattern: Pattern) -> Reach:
     is_personal = pattern.meant_for is Scope.GLOBAL or (
         pattern.type in _PERSONAL and pattern.meant_for is None and not said_for_project
     )
-    if any(map(_is_said_of_all_projects, seen)) or (reverses and not said_for_project):
+    if any(map(is_said_of_all_projects, seen)) or (reverses and not said_for_project):
         return EVERYWHERE
     reach = default_reach(
         origins if skill else [Origin(origin.project) for origin in origins],
@@ -50,7 +50,7 @@ def opposite_rules(tx: Tx, pattern: Pattern) -> list[Pattern]:
     return [p for p in patterns.opposites(tx, pattern.id) if p.stage is Stage.CONFIRMED]
 
 
-def _is_said_of_all_projects(sighting: Sighting) -> bool:
+def is_said_of_all_projects(sighting: Sighting) -> bool:
     is_global = sighting.lesson.scope is Scope.GLOBAL
     return is_global and "everywhere" in cues_in(sighting.said.message.text)
 

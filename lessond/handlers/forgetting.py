@@ -97,7 +97,8 @@ def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten
     }
     touched = sorted(placed | {row["pattern_id"] for row in seen})
     emptied = [i for i in touched if not sightings.tally(tx, i).count]
-    rules = [p.rule for p in patterns.at_stages(tx, [Stage.CONFIRMED]) if p.id in emptied]
+    confirmed = patterns.at_stages(tx, [Stage.CONFIRMED])
+    rules = [p.rule for p in confirmed if p.id in emptied and not p.is_own_rule]
     marks = {mark for row in seen if row["pattern_id"] in emptied for mark in _marks(row["rule"])}
     for pattern_id in touched:
         if pattern_id in emptied:

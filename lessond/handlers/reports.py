@@ -83,6 +83,7 @@ def summary(assessment: Assessment) -> Json:
         "scope": pattern.reach.scope.value,
         "place": pattern.reach.place,
         "type": pattern.type,
+        "own_file": pattern.own_line.path if pattern.own_line and pattern.is_own_rule else None,
         "tier": assessment.tier,
         "sightings": assessment.tally.count,
         "conversations": assessment.tally.conversations,

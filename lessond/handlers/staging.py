@@ -76,8 +76,9 @@ def evidence_for(app: App, tx: Tx, pattern: Pattern) -> Evidence:
 
 
 def replaced_by(tx: Tx, pattern: Pattern, reach: Reach) -> list[Pattern]:
-    """The confirmed rules that cannot stand beside this one."""
-    return [rule for rule in opposite_rules(tx, pattern) if reach.displaces(rule.reach)]
+    """The confirmed rules that cannot stand beside this one, less the user's own lines."""
+    rivals = (rule for rule in opposite_rules(tx, pattern) if reach.displaces(rule.reach))
+    return [rule for rule in rivals if deliveries.of_pattern(tx, rule.id) or not rule.is_own_rule]
 
 
 def keep_proposal_in_step(app: App, tx: Tx, pattern_id: int, urgency: int | None = None) -> None:

@@ -93,7 +93,9 @@ def _set_other_numbers(a: str, b: str) -> bool:
         for (_, word), (then, unit) in pairwise(parts_of(a))
     )
     is_a_version = all("." in number for number in differing) and not differing & first.rejected
-    return has_a_unit or is_a_version
+    is_a_share = any(f"{number}%" in a for number in differing)
+    # "Use Python 3.12" chooses a version, but "support Python 3.12" adds one.
+    return has_a_unit or is_a_share or (is_a_version and len(first.terms) == 2)
 
 
 def _choose_rivals(a: Stance, b: Stance) -> bool:

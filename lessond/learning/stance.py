@@ -15,6 +15,8 @@ _PLACES = frozenset({"for", "in", "on", "to"})
 _REWORDINGS = (
     (re.compile(r"\bleave ([^,.;]+) alone\b", re.IGNORECASE), r"never edit \1"),
     (re.compile("(?:不要|不能|别|別)再?(?:[没沒]有?|不)([^，。,]+?)就([^，。,]+)"), r"\2之前\1"),
+    (re.compile(r"\b([Cc])\+\+"), r"\1pp"),
+    (re.compile(r"\b([CcF])#"), r"\1sharp"),
     (re.compile("[删刪](?!除)"), "删除"),
     (re.compile("提交"), " commit "),  # Chinese uses both, and tool calls only this
     # One deed, and not a kind of pushing that a ban on the other would cover.

@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from lessond.agents.agent import Env, expand
 from lessond.agents.registry import AGENTS
 from lessond.errors import InputError
+from lessond.learning.clauses import clauses_of
 from lessond.learning.grouping import compare, key_terms
+from lessond.learning.prose import Sentence
 from lessond.learning.redaction import redact
 from lessond.learning.signals import Relation
+from lessond.learning.stance import parts_of
 from lessond.skills.block import block_of
 from lessond.textfile import read_text, signature
 
@@ -23,6 +27,7 @@ _LONGEST = 400
 _IMPORT = re.compile(r"(?<!\S)@([\w~./-]+\.mdc?)\b")
 _FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]|\Z)", re.DOTALL)
+_JOINT = re.compile(r"[,;]\s+and\s+|;\s+|[，；]")
 _MARKER = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)*")
 
 
@@ -77,13 +82,26 @@ def sentences_in(text: str) -> Iterator[Span]:
     for hidden in filter(None, (front and front[0], block_of(text))):
         text = text.replace(hidden, re.sub(r"[^\n]", " ", hidden), 1)
     starts = [0, *(newline.end() for newline in re.finditer("\n", text)), len(text)]
-    for token in MarkdownIt().parse(text.replace("\r", " ")):
-        if token.type == "paragraph_open" and token.map:
+    under_a_ban = dict.fromkeys(("heading", "lead-in"), False)
+    for token, inline in pairwise(MarkdownIt().enable("table").parse(text.replace("\r", " "))):
+        if token.type == "heading_open":
+            under_a_ban = {"heading": _forbids(inline.content), "lead-in": False}
+        elif token.type == "paragraph_open" and token.map:
             # People often write a rule to a line with no bullet, which Markdown runs together.
             first, last = token.map
             breaks = [n for n in range(first + 1, last) if _opens_a_sentence(text, starts[n])]
             for opening, closing in zip([first, *breaks], [*breaks, last], strict=True):
-                yield from _sentences_between(text, starts[opening], starts[closing])
+                for span in _sentences_between(text, starts[opening], starts[closing]):
+                    # Under "Never do these", an item means the opposite of what it says.
+                    if not (token.level and any(under_a_ban.values())) or _forbids(span.text):
+                        yield span
+            if not token.level:
+                leads_in = inline.content.rstrip("*").endswith((":", "："))
+                under_a_ban["lead-in"] = leads_in and _forbids(inline.content)
+
+
+def _forbids(text: str) -> bool:
+    return any(family == "against" for family, _ in parts_of(text))
 
 
 def _opens_a_sentence(text: str, at: int) -> bool:
@@ -97,8 +115,24 @@ def _sentences_between(text: str, start: int, end: int) -> Iterator[Span]:
     for found in _SENTENCE.finditer(text, marker.end() if marker else start, end):
         sentence = found[0].rstrip()
         if len(sentence) <= _LONGEST and not sentence.endswith((":", "：", ":**")):
-            line = redact(" ".join(sentence.encode(errors="replace").decode().split()))
-            yield Span(found.start(), found.start() + len(sentence), line)
+            for part_start, part_end in _orders_in(sentence):
+                part = sentence[part_start:part_end].encode(errors="replace").decode()
+                at = found.start()
+                yield Span(at + part_start, at + part_end, redact(" ".join(part.split())))
+
+
+def _orders_in(sentence: str) -> Iterator[tuple[int, int]]:
+    """ "Use tabs, and never commit to main" is two rules, and only one may be replaced."""
+    start = 0
+    for joint in _JOINT.finditer(Sentence.of(sentence).unquoted):
+        parts = sentence[start : joint.start()], sentence[joint.end() :]
+        before, after = map(key_terms, parts)
+        openings = (next(clauses_of(Sentence.of(part)), None) for part in parts)
+        is_new = len(after) > 1 and before and before.isdisjoint(after)
+        if is_new and all(clause and clause.instructs for clause in openings):
+            yield start, joint.start()
+            start = joint.end()
+    yield start, len(sentence)
 
 
 def _files(env: Env, project: Path | None) -> dict[str, None]:

@@ -84,10 +84,12 @@ def findings(app: App) -> dict[str, Any]:
             if not (pattern := patterns.get(tx, lesson["id"])).is_decided
             if not pattern.is_own_rule and not pattern.retired_at
         ]
+    held = [lesson for lesson in found if lesson["own_file"] and lesson["conversations"] > 1]
     return {
         "turns": health["turns"],
         "inbox": health["inbox"],
         "repeated": best[:_SHOWN],
+        "already_held": held[:_SHOWN],
         "missed": health["missed"],
         "warnings": health["warnings"],
     }

@@ -63,6 +63,29 @@ def test_add_answers_a_waiting_proposal_and_reverses_an_opposite_rule(home):
     assert "not pnpm" not in home.global_rules.read_text()
 
 
+def test_add_for_one_project_leaves_anothers_proposal_alone(home):
+    proposal = home.keeps_saying()
+    home.json("add", RULE, "--project", home.add_project("blog"))
+    assert home.show(proposal)["state"] == "open"
+
+
+def test_a_rule_is_not_reworded_into_the_opposite_of_another(home):
+    first, _ = (home.json("add", rule)["pattern"] for rule in (RULE, "Never use jQuery."))
+    done = home.run("pattern", "reword", first, "Always use jQuery.")
+    assert (done.returncode, "says the opposite" in done.stderr) == (2, True)
+
+
+def test_output_that_is_pasted_to_an_agent_teaches_nothing(home):
+    home.keeps_saying(["From now on, never use lodash.", "Never use lodash."])
+    commands = (["init"], ["inbox"], ["show", 1], ["patterns"], ["pattern", "show", 1])
+    for printed in [home.run(*command).stdout for command in commands] * 3:
+        home.says(f"what is this?\n{printed}", project=home.add_project("blog"))
+    home.says(f"{printed}\nFrom now on, never use moment.")
+    home.catch_up()
+    found = [(p["rule"], p["sightings"]) for p in home.patterns()]
+    assert found == [("Never use lodash.", 2), ("Never use moment.", 1)]
+
+
 def test_several_ids_are_decided_together_and_a_wrong_one_stops_them_all(home):
     ids = [home.orders(f"never use {name}.") for name in ("lodash", "moment", "axios", "jquery")]
     assert home.run("approve", ids[0], 99).returncode == 2

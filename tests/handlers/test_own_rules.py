@@ -104,6 +104,58 @@ def test_a_sentence_that_two_agents_files_hold_is_replaced_in_both(home, mine):
     assert (mine.read_text(), copy.read_text()) == (MINE, "Use tabs for indentation.\n")
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "Use tabs for indentation, and never commit to main.",
+            "Use spaces for indentation, and never commit to main.",
+        ),
+        (
+            "Sign all release commits; use tabs for indentation.",
+            "Sign all release commits; Use spaces for indentation.",
+        ),
+    ],
+)
+def test_the_other_half_of_a_sentence_stays(home, mine, before, after):
+    mine.write_text(before)
+    proposal = home.orders(SPACES)
+    home.approve(proposal)
+    home.catch_up()
+    assert (mine.read_text(), home.stages()) == (after, ["confirmed"])
+    home.undo(proposal)
+    assert mine.read_text() == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Never do these\n\n- Use tabs for indentation.\n- Use spaces for indentation.\n",
+        "Things to avoid:\n\n- Use spaces for indentation.\n",
+        "| Topic | Rule |\n|---|---|\n| Style | Use tabs for indentation. |\n",
+    ],
+)
+def test_a_line_whose_meaning_lies_around_it_is_left_alone(home, mine, text):
+    mine.write_text(text)
+    assert home.show(home.orders(SPACES))["kind"] == "rule"
+
+
+def test_said_of_all_projects_it_replaces_the_line_and_goes_everywhere(home, mine):
+    proposal = home.orders(f"in all my projects, {SPACES}")
+    assert str(home.global_rules) in home.show(proposal)["diff"]
+    home.approve(proposal)
+    assert ["Use spaces" in file.read_text() for file in (mine, home.global_rules)] == [True, True]
+    home.undo(proposal)
+    assert (mine.read_text(), home.global_rules.exists()) == (MINE, False)
+
+
+def test_init_names_the_rules_that_had_to_be_repeated(home, mine):
+    mine.write_text("Use pnpm, not npm.\n")
+    for text in PNPM:
+        home.says(text)
+    assert f"(3 conversations; {mine})" in home.run("init").stdout
+
+
 def test_undo_keeps_the_users_other_edits_and_refuses_one_to_that_line(home, mine):
     proposal = home.orders(SPACES)
     home.approve(proposal)

@@ -127,7 +127,7 @@ def test_each_sentence_of_a_file_is_where_it_is_said_to_be(text):
 
 def test_code_headings_and_our_block_hold_no_rule_of_the_users():
     text = (
-        "---\npaths: a.py\n---\n# Never mind\n```\nUse npm.\n```\n"
+        "---\npaths: a.py\n---\n# Use yarn.\n```\nUse npm.\n```\n"
         "1. Wrap long\n   lines, e.g. at 80.\n\n"
         "<!-- lessond:begin -->\n- Ours. <!-- lessond:466f13 -->\n<!-- lessond:end -->\n"
     )

@@ -102,7 +102,7 @@ def sent(home):
 
 
 def test_one_yes_has_the_users_own_agent_read_an_old_history_and_another_writes_a_rule(home, sent):
-    told = home.in_a_terminal(["init"], ["y", "", "y", "1"])
+    told = home.in_a_terminal(["init"], ["y", "no token", "", "y", "1"])
     question = told.partition("[y/n]")[0]
     for part in ("your own `claude`", "Anthropic", "3 messages", " tokens", " minute"):
         assert part in question

@@ -8,6 +8,7 @@ from lessond.errors import LessondError
 from lessond.handlers import rules
 from lessond.handlers.app import App
 from lessond.handlers.delivery import text_of
+from lessond.handlers.destinations import choices, is_said_of_all_projects
 from lessond.handlers.kinds import rule_files
 from lessond.handlers.kinds.adoption import Adoption, pattern_of, said_how_often
 from lessond.handlers.kinds.view import Answer, Choice, FileNote, View, unified_diff
@@ -15,10 +16,11 @@ from lessond.handlers.staging import replaced_by
 from lessond.learning.scopes import EVERYWHERE, Reach
 from lessond.learning.signals import Relation, Scope
 from lessond.lessons.own_rules import own_rules, sentences_in
-from lessond.store import journal, patterns, proposals
+from lessond.store import deliveries, journal, patterns, proposals, sightings
 from lessond.store.database import Tx
+from lessond.store.deliveries import Destination
 from lessond.store.journal import Write
-from lessond.store.patterns import OwnLine
+from lessond.store.patterns import OwnLine, Pattern
 from lessond.store.proposals import Proposal, State
 from lessond.textfile import Encoding
 
@@ -28,6 +30,7 @@ class _Swap(TypedDict):
 
     path: str
     old: str  # exactly as it stood
+    new: str
     nth: int  # how often the new rule's words occur before that place
 
 
@@ -51,6 +54,9 @@ class Replacement(Adoption):
                     diff += unified_diff(path, _put_back(text, proposal, done[path]), text)
                 else:
                     diff += unified_diff(path, text, _replaced(text, path, line, pattern.rule)[0])
+        further = _further(app, tx, pattern, line)
+        diff += rule_files.preview(further, pattern.rule, [], done=bool(done))
+        paths += [destination.path for destination in further]
         describe = rule_files.about_to_change if proposal.state is State.OPEN else FileNote
         answers = (Answer("Replace", files=tuple(map(describe, paths))),)
         notes = (f"In place of: {line.text}",)
@@ -59,18 +65,22 @@ class Replacement(Adoption):
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
         pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
         assert line
-        swaps = []
+        swaps, written = [], []
         for path in _files_with(app, line):
             before = _contents(path)
             text, swap = _replaced(Encoding.of(before).decode(before), path, line, pattern.rule)
             journal.plan(tx, Write(path, before, Encoding.of(before).encode(text)), proposal.id)
             swaps.append(swap)
+            at = len(text) - len(text.split(swap["new"], swap["nth"] + 1)[-1]) - len(swap["new"])
+            written += [span.text for span in sentences_in(text) if span.end > at][:1]
 
-        reach = Reach(Scope.PROJECT, line.project) if line.project else EVERYWHERE
+        further = _further(app, tx, pattern, line)
+        reach = Reach(Scope.PROJECT, line.project) if line.project and not further else EVERYWHERE
+        for destination in further:
+            deliveries.add(tx, pattern.id, destination, pattern.rule)
         displaced = replaced_by(tx, pattern, reach)
         # A rule of several sentences is followed by its first.
-        first = next(sentences_in(f"- {pattern.rule}"), None)
-        now_says = line._replace(text=first.text if first else pattern.rule, relation=Relation.SAME)
+        now_says = line._replace(text=next(iter(written), pattern.rule), relation=Relation.SAME)
         patterns.update(tx, pattern.id, own_line=now_says)
         rules.confirm(app, tx, pattern.id, reach, cause)
         snapshots = [rules.retire(app, tx, rule, f"reversed: {cause}") for rule in displaced]
@@ -101,6 +111,13 @@ def _swaps(proposal: Proposal) -> list[_Swap]:
     return proposal.details["swaps"] if proposal.state is State.APPROVED else []
 
 
+def _further(app: App, tx: Tx, pattern: Pattern, line: OwnLine) -> list[Destination]:
+    """Said of all projects, it must reach further than one project's line does."""
+    seen = sightings.of_pattern(tx, pattern.id).values()
+    is_wider = line.project and any(map(is_said_of_all_projects, seen))
+    return choices(app, tx, pattern)[EVERYWHERE] if is_wider else []
+
+
 def _files_with(app: App, line: OwnLine) -> list[Path]:
     """People keep one sentence in several agents' files, and all must change together."""
     copies = (
@@ -122,16 +139,24 @@ def _replaced(text: str, path: Path, line: OwnLine, rule: str) -> tuple[str, _Sw
     for span in sentences_in(text):
         if span.text == line.text:
             head, old, tail = text[: span.start], text[span.start : span.end], text[span.end :]
-            return f"{head}{rule}{tail}", _Swap(path=str(path), old=old, nth=head.count(rule))
+            new = _fitted(rule, tail)
+            return f"{head}{new}{tail}", _Swap(
+                path=str(path), old=old, new=new, nth=head.count(new)
+            )
     raise LessondError(f"{path} no longer says “{line.text}” Nothing was changed.")
+
+
+def _fitted(rule: str, tail: str) -> str:
+    """A rule that takes the place of half a sentence gives up its full stop."""
+    return rule.rstrip(".。") if tail.startswith(tuple(",;，；")) else rule
 
 
 def _put_back(text: str, proposal: Proposal, swap: _Swap) -> str:
     """Whatever else has changed in the file stays."""
-    *before, after = text.split(proposal.title, swap["nth"] + 1)
+    *before, after = text.split(swap["new"], swap["nth"] + 1)
     if len(before) <= swap["nth"]:
         raise LessondError(
             f"You have since edited that line of {swap['path']}, so nothing was changed. "
             f"Before proposal {proposal.id} it read: {swap['old']}"
         )
-    return f"{proposal.title.join(before)}{swap['old']}{after}"
+    return f"{swap['new'].join(before)}{swap['old']}{after}"

@@ -19,6 +19,19 @@ _OURS = re.compile(
     r"|^[^\n]*<!-- lessond:[0-9a-f]{6} -->[^\n\w]*(?:escaped -->)?",
     re.DOTALL | re.MULTILINE,
 )
+# Lines that only our commands and cards have. From the first to the last is taken for one paste.
+_PRINTED = re.compile(
+    r"""^(?: \#\d+\W+(?:(?:New\ rule|Reversal|Replace\ a\ rule\ of\ your\ own),\ said\ \d
+                      | (?:Reword\ or\ r|R)etire\ a\ rule)
+           | (?:Approved|Rejected)\ \#\d+:\  | Pattern\ \d+:\ \w+,\ (?:global|project|skill)
+           | (?:ID\ +Kind\ +Proposal | Pattern\ +Stage\ +Scope | Sighting\ +When | When\ +Became)\b
+           | In\ [\d,]+\ messages?\ of\ yours,\ this
+           | \ +\d+\ conversations?;\ (?:lessond|not\ prop)
+           | (?:Always|Only\ here|Replace):\ lessond\ approve | This\ is\ pattern\ \d+:\ lessond
+           | \d{4}-\d\d-\d\d[,\ ][\d:\ ]*[\w-]+:\s“ )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
 def briefing(entries: Iterable[str], budget: int) -> str:
@@ -36,5 +49,10 @@ def briefing(entries: Iterable[str], budget: int) -> str:
 
 
 def without_our_text(message: str) -> str:
-    """A message without any briefing, or block of delivered rules, that was pasted into it."""
+    """A message without any briefing, delivered rules, card or output that was pasted into it."""
+    if "  " in message or "lessond" in message or "#" in message:
+        printed = list(_PRINTED.finditer(message))
+        if printed:
+            end = _BLANK_LINE.search(message, printed[-1].end())
+            message = message[: printed[0].start()] + (message[end.start() :] if end else "")
     return _OURS.sub("", message) if "lessond" in message or "has approved" in message else message
