@@ -25,10 +25,11 @@ _ORDERS_FOR_GOOD = INSISTS | {"habit", "prohibition", "manner", "personal", "con
 _ONLY_FOR_NOW = frozenset({"task", "rider", "product", "hypothetical", "hearsay"})
 _SOURCE_FILE = re.compile(r"\w/[\w-]+\.[a-z]{1,4}\b")
 _CHECKS_A_FACT = re.compile(r"\b(?:right|correct|true)\s*\?|[还還]是.*[?？]", re.I)
+_EITHER_WAY = "(?:是不是|是否|[要用]不[要用]|[对對]不[对對])"
 # It asks for a yes or a no, by a particle, by "A or not A", or by nothing but its question mark.
 _WANTS_A_YES_OR_NO = re.compile(
     r"[吗嗎](?:\W|$)|(?<![什怎这這那多要])[么麼]\W*$|[嘛吧][?？]"
-    r"|(?:^.{0,2}|(?=.*[?？]\W*$))(?:是不是|是否|[要用]不[要用]|[对對]不[对對])"
+    rf"|^.{{0,2}}{_EITHER_WAY}|{_EITHER_WAY}.*[?？]\W*$"
     r"|^\W*(?:(?:so|wait|then|we|i)\W+)*(?:don['’]?t|do not|never|no)\b[^,.;]*\?\W*$"
     r"|^[^，,。]*(?:不要|不用|不能|别|別)[^，,。]*[?？]\W*$",
     re.I,
@@ -129,6 +130,8 @@ def _with_neighbours(cues: list[set[str]], index: int) -> set[str]:
 def only_asks(sentence: Sentence, cues: set[str]) -> bool:
     """Whether it asks how things are or will be, rather than saying so."""
     text = sentence.unquoted
+    if text.isascii() and "?" not in text:
+        return False
     asks = _WANTS_A_YES_OR_NO.search(text) or ("standing" in cues and _CHECKS_A_FACT.search(text))
     return bool(asks) and not _ASKS_POLITELY.search(text)
 

@@ -8,8 +8,8 @@ Any sentence that asks for much the same then counts towards it, however its mes
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cache, cached_property
+from itertools import combinations, pairwise
 from math import fsum, log
 
 from lessond.learning.clauses import Clause, clauses_of
@@ -17,6 +17,7 @@ from lessond.learning.evidence import DIRECTS, cues_in
 from lessond.learning.excerpts import CUT
 from lessond.learning.grouping import compare, key_terms
 from lessond.learning.lessons import only_asks
+from lessond.learning.phrasebook import entries
 from lessond.learning.prose import Sentence, own_sentences
 from lessond.learning.remarks import is_quoted
 from lessond.learning.signals import Relation
@@ -114,7 +115,7 @@ def recurrences(messages: Sequence[tuple[str, str]]) -> list[Recurrence]:
 class _History:
     def __init__(self, messages: Sequence[tuple[str, str]]) -> None:
         self._spoken: list[_Spoken] = []
-        self._with_word: dict[str, list[_Spoken]] = defaultdict(list)
+        self._with_word: dict[str, set[int]] = defaultdict(set)  # places in `_spoken`
         for number, (conversation, text) in enumerate(messages):
             sentences = _sentences(text)
             is_typed = text.strip().count("\n") < _MOST_LINES_TYPED and CUT not in text
@@ -122,9 +123,9 @@ class _History:
                 if sentence.size <= _LONGEST_SENTENCE:
                     place = at == 0, at == len(sentences) - 1, is_typed
                     spoken = _Spoken(number, conversation, sentence, words(sentence.text), *place)
-                    self._spoken.append(spoken)
                     for word in spoken.words:
-                        self._with_word[word].append(spoken)
+                        self._with_word[word].add(len(self._spoken))
+                    self._spoken.append(spoken)
 
     def instructions(self) -> Iterator[tuple[_Spoken, str, bool]]:
         """The wordings that could be a lesson, each with whether it is only a rider."""
@@ -145,16 +146,18 @@ class _History:
             return {}
         rarity = {word: self._rarity(word) for word in own}
         whole = fsum(rarity.values())
-        shared = Counter(spoken for word in sorted(own) for spoken in self._with_word[word])
+        shared = Counter(at for word in own for at in self._with_word[word])
         return {
             spoken: share
-            for spoken, count in shared.items()
-            if count > 1
+            for spoken in (self._spoken[at] for at in sorted(shared) if shared[at] > 1)
             if (share := fsum(rarity[word] for word in own & spoken.words) / whole) >= least
         }
 
     def _may_recur(self, spoken: _Spoken) -> bool:
-        return sum(len(self._with_word[word]) >= CONVERSATIONS for word in spoken.words) > 1
+        """Parsing a sentence costs far more than ruling it out by its words."""
+        telling = spoken.words - _grammar()
+        common = [found for word in telling if len(found := self._with_word[word]) >= CONVERSATIONS]
+        return any(len(a & b) >= CONVERSATIONS for a, b in combinations(common, 2))
 
     def _rarity(self, word: str) -> float:
         return log(2 + len(self._spoken) / max(1, len(self._with_word[word])))
@@ -188,9 +191,10 @@ def _sentences(text: str) -> list[Sentence]:
 
 def _instructions_in(spoken: _Spoken) -> Iterator[tuple[str, bool]]:
     text = spoken.sentence.text
-    if only_asks(spoken.sentence, set()):
+    may_ride = spoken.closes and not (spoken.opens and text.isascii())
+    if not (may_ride or cues_in(spoken.sentence.unquoted) & _SAYS_HOW):
         return
-    if not spoken.closes and not cues_in(spoken.sentence.unquoted) & _SAYS_HOW:
+    if only_asks(spoken.sentence, set()):
         return
     for at, clause in enumerate(spoken.clauses):
         before = spoken.clauses[at - 1 : at]
@@ -240,6 +244,13 @@ def _agrees(spoken: _Spoken, rule: str, share: float, is_a_rider: bool) -> bool:
     telling = _content_of(rule) - wish.vague
     shared = (telling & words(text[clause.start : clause.end]) for clause in asking)
     return is_a_rider or said == wish or any(len(terms) > 1 for terms in shared)
+
+
+@cache
+def _grammar() -> frozenset[str]:
+    """The words that are never what an English instruction is about."""
+    lone = (p for family, p in entries("terms", "en") if family != "vague" and p.isalpha())
+    return frozenset(words(" ".join(lone)))
 
 
 def _content_of(rule: str) -> set[str]:
