@@ -188,6 +188,7 @@ def main() -> None:
             telegram={**telegram.settings, "daily_cards": 1000},
             llm={"base_url": model.url, "daily_tokens": 10**9},
             delivery={"token_budget": 10**6},
+            memory={"quiet_minutes": 1},  # the last few turns wait this long for more
         )
         soak = Soak(home, model, telegram, seconds)
         try:
