@@ -31,14 +31,16 @@ class LearningCoordinator:
         conversation, folder = str(conversation or uuid.uuid4().hex), str(project or "")
         if os.path.isdir(folder):
             folder = str(Path(folder).absolute())
-        return self._settled(imports.log_correction(self._app, text, conversation, folder))
+        pattern_id = imports.log_correction(self._app, text, conversation, folder)
+        coordinator.settle(self._app)
+        return reports.describe_pattern(self._app, pattern_id)
 
     def record_feedback(self, pattern_id: int, helped: bool) -> Json:
         if helped not in (True, False):
             raise InputError("helped is True or False.")
-        with self._app.store.write() as tx:
+        with coordinator.decide(self._app) as tx:
             curation.vote(self._app, tx, _number(pattern_id), helped=bool(helped))
-        return self._settled(_number(pattern_id))
+        return reports.describe_pattern(self._app, _number(pattern_id))
 
     def promote_pattern(self, correction_ids: Iterable[int] | int, new_status: str) -> list[Json]:
         """Raise patterns, by the ids that this class gives, as far as pending.
@@ -50,10 +52,10 @@ class LearningCoordinator:
         stage = Stage.PENDING if new_status == Stage.CONFIRMED else Stage(new_status)
         given = [correction_ids] if isinstance(correction_ids, int | str) else correction_ids
         ids = list(map(_number, given))
-        with self._app.store.write() as tx:
+        with coordinator.decide(self._app) as tx:
             for pattern_id in ids:
                 curation.promote(self._app, tx, pattern_id, stage)
-        return list(map(self._settled, ids))
+        return [reports.describe_pattern(self._app, pattern_id) for pattern_id in ids]
 
     def get_stage_counts(self) -> dict[str, int]:
         with self._app.store.read() as tx:
@@ -75,10 +77,6 @@ class LearningCoordinator:
 
     def health_check(self) -> Json:
         return status.health(self._app)
-
-    def _settled(self, pattern_id: int) -> Json:
-        coordinator.settle(self._app)
-        return reports.describe_pattern(self._app, pattern_id)
 
 
 class LearningCoordinatorAdapter(LearningCoordinator):

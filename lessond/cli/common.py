@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+BY = "the command line"  # as a decision records it
+
 
 def number(text: str) -> int:
     """An id, as typed or as a card shows it."""

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lessond.cli.common import AsJson, ProposalId, emit, load_app, number
-from lessond.errors import InputError, LessondError
+from lessond.cli.common import BY, AsJson, ProposalId, emit, load_app, number
+from lessond.errors import InputError
 from lessond.learning.signals import Scope
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-BY = "the command line"
 ProposalIds = Annotated[
     list[int], typer.Argument(metavar="ID...", parser=number, help="The proposals' numbers.")
 ]
@@ -68,16 +67,15 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Write a rule at once, for every project or for one."""
-    from lessond.handlers import adding, coordinator, delivery, reports
+    from lessond.cli import pages
+    from lessond.handlers import adding, coordinator, reports
 
     app = load_app()
     root = adding.project_at(app, project) if project else None
-    delivery.deliver(app, recheck=True)
-    with app.store.write() as tx:
+    with coordinator.decide(app) as tx:
         proposal_id = adding.add_rule(app, tx, rule, root, BY)
-    coordinator.settle(app)
     found = reports.describe_proposal(app, proposal_id)
-    emit(found | {"pattern": found["pattern"]["id"]}, as_json, _show_added)
+    emit(found | {"pattern": found["pattern"]["id"]}, as_json, pages.added)
 
 
 @commands.command()
@@ -111,69 +109,33 @@ def reject(proposal_ids: ProposalIds, as_json: AsJson = False) -> None:
 @commands.command()
 def undo(proposal_id: ProposalId, as_json: AsJson = False) -> None:
     """Take back an approval or a rejection, and return the proposal to the inbox."""
-    from lessond.handlers import decisions
+    from lessond.cli import pages
+    from lessond.handlers import coordinator, decisions, reports
 
     app = load_app()
-    found = decide(app, proposal_id, lambda tx: decisions.undo(app, tx, proposal_id, BY))
-    emit(found, as_json, show_outcome)
+    with coordinator.decide(app) as tx:
+        decisions.undo(app, tx, proposal_id, BY)
+    emit(reports.describe_decision(app, proposal_id), as_json, pages.decision)
 
 
 def _decide_each(
     proposal_ids: list[int], decision: "Callable[[App, Tx, int], None]", as_json: bool
 ) -> None:
     """One after another, since two may change one file. A wrong number stops them all."""
-    from lessond.handlers import decisions
+    from lessond.cli import pages
+    from lessond.handlers import coordinator, decisions, reports
 
-    app, numbers = load_app(), list(dict.fromkeys(proposal_ids))
+    app, distinct = load_app(), list(dict.fromkeys(proposal_ids))
     with app.store.read() as tx:
-        for each in numbers:
-            decisions.open_one(tx, each)
+        for proposal_id in distinct:
+            decisions.open_one(tx, proposal_id)
     done = []
-
-    def on(each: int, tx: "Tx") -> None:
-        decision(app, tx, each)
-
     try:
-        for each in numbers:
-            done.append(decide(app, each, partial(on, each)))
+        for proposal_id in distinct:
+            with coordinator.decide(app) as tx:
+                decision(app, tx, proposal_id)
+            done.append(reports.describe_decision(app, proposal_id))
     finally:
         if done:
             document = done if len(proposal_ids) > 1 else done[0]
-            emit(document, as_json, lambda _: list(map(show_outcome, done)))
-
-
-def _show_added(found: dict[str, Any]) -> None:
-    from lessond.cli import pages, screen
-
-    screen.say(f"Rule {found['pattern']}: {found['text']}")
-    pages.files(found["answers"][0]["files"])
-    for note in found["notes"]:
-        screen.say(f"  {note}")
-    screen.say(f"To take it back: lessond undo {found['id']}", "dim")
-
-
-def decide(app: "App", proposal_id: int, decision: "Callable[[Tx], None]") -> dict[str, Any]:
-    from lessond.handlers import coordinator, delivery, reports
-
-    delivery.deliver(app, recheck=True)  # so that the decision starts from any hand edits
-    with app.store.write() as tx:
-        decision(tx)
-    coordinator.settle(app)
-    found = reports.describe_proposal(app, proposal_id)
-    if found["state"] == "withdrawn":
-        raise LessondError(f"Proposal {proposal_id} was withdrawn: {found['withdrawn_because']}")
-    return found
-
-
-def show_outcome(found: dict[str, Any]) -> None:
-    from lessond.cli import pages, screen
-
-    if found["state"] == "open":
-        screen.say(f"Undone. #{found['id']} is back in the inbox: {found['title']}")
-        return
-    screen.say(f"{found['state'].capitalize()} #{found['id']}: {found['title']}")
-    if found["state"] == "approved":
-        pages.files(found["answers"][0]["files"])
-        for note in found["notes"] if found["pattern"] else ():
-            screen.say(f"  {note}")
-    screen.say(f"To take it back: lessond undo {found['id']}", "dim")
+            emit(document, as_json, lambda _: list(map(pages.decision, done)))

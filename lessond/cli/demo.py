@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from lessond.cli import screen
-from lessond.cli.deciding import BY, decide
+from lessond.cli.common import BY
 from lessond.daemon.engine import Engine
 from lessond.errors import LessondError
-from lessond.handlers import decisions, reports
+from lessond.handlers import coordinator, decisions, reports
 from lessond.handlers.app import App
 from lessond.handlers.kinds.view import Choice
 
@@ -41,8 +41,9 @@ def play(*, quiet: bool) -> dict[str, Any]:
             say(f"\nThree times is a habit, so lessond asks: {proposal['text']}", "bold cyan")
             if not quiet and sys.stdin.isatty() and sys.stdout.isatty():
                 input("Press Enter to approve it for this project. ")
-            number = proposal["id"]
-            done = decide(app, number, lambda tx: decisions.approve(app, tx, number, Choice(), BY))
+            with coordinator.decide(app) as tx:
+                decisions.approve(app, tx, proposal["id"], Choice(), BY)
+            done = reports.describe_decision(app, proposal["id"])
     stages.append(done["pattern"]["stage"])
     diff = done["diff"].replace(str(home), "~")
     say(f"Approved, so it is {stages[-1]}. Claude Code reads this in every new conversation:\n")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from lessond.cli.common import AsJson, PatternId, emit, load_app, number
+from lessond.cli.common import BY, AsJson, PatternId, emit, load_app, number
 
 if TYPE_CHECKING:
     from lessond.handlers.app import App
@@ -116,23 +116,13 @@ def reword(
     as_json: AsJson = False,
 ) -> None:
     """Change a rule's wording in its files, or put a lesson in the inbox in your own words."""
-    from lessond.cli.deciding import BY, show_outcome
-    from lessond.handlers import adding, coordinator, delivery, reports
-
-    def show(found: dict[str, Any]) -> None:
-        from lessond.cli import screen
-
-        if found["state"] == "open":
-            screen.say(f"It waits in the inbox: lessond approve {found['id']}")
-        else:
-            show_outcome(found)
+    from lessond.cli import pages
+    from lessond.handlers import adding, coordinator, reports
 
     app = load_app()
-    delivery.deliver(app, recheck=True)
-    with app.store.write() as tx:
+    with coordinator.decide(app) as tx:
         proposal_id = adding.reword_pattern(app, tx, pattern_id, text, BY)
-    coordinator.settle(app)
-    emit(reports.describe_proposal(app, proposal_id), as_json, show)
+    emit(reports.describe_proposal(app, proposal_id), as_json, pages.reworded)
 
 
 @pattern.command()
@@ -162,7 +152,6 @@ def _change(pattern_id: int, as_json: bool, change: "Callable[[App, Tx], int | N
     from lessond.handlers import coordinator, reports
 
     app = load_app()
-    with app.store.write() as tx:
+    with coordinator.decide(app) as tx:
         pattern_id = change(app, tx) or pattern_id
-    coordinator.settle(app)
     emit(reports.describe_pattern(app, pattern_id), as_json, pages.pattern)

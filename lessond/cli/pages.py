@@ -73,6 +73,34 @@ def proposal(found: Json) -> None:
         diff(found["diff"])
 
 
+def decision(found: Json) -> None:
+    if found["state"] == "open":
+        say(f"Undone. #{found['id']} is back in the inbox: {found['title']}")
+    else:
+        say(f"{found['state'].capitalize()} #{found['id']}: {found['title']}")
+        _what_changed(found)
+
+
+def added(found: Json) -> None:
+    say(f"Rule {found['pattern']}: {found['text']}")
+    _what_changed(found)
+
+
+def reworded(found: Json) -> None:
+    if found["state"] == "open":
+        say(f"It waits in the inbox: lessond approve {found['id']}")
+    else:
+        decision(found)
+
+
+def _what_changed(found: Json) -> None:
+    if found["state"] == "approved":
+        files(found["answers"][0]["files"])
+        for note in found["notes"] if found["pattern"] else ():
+            say(f"  {note}")
+    say(f"To take it back: lessond undo {found['id']}", "dim")
+
+
 def files(listed: list[Json]) -> None:
     for file in listed:
         note = f"  ({file['note']})" if file["note"] else ""

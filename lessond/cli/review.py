@@ -1,14 +1,14 @@
 """Walking through the inbox in the terminal."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 from lessond.cli import pages, screen
-from lessond.cli.deciding import BY, decide, show_outcome
+from lessond.cli.common import BY
 from lessond.errors import LessondError
 from lessond.handlers import adding, decisions, reports
 from lessond.handlers.app import App
+from lessond.handlers.coordinator import decide
 from lessond.handlers.kinds.view import Choice, Rewordable
 from lessond.learning.display import counted, visible
 
@@ -38,7 +38,7 @@ def word_it(app: App, lesson: dict[str, Any]) -> int | None:
         if is_a_yes and not offer:
             continue
         try:
-            with app.store.write() as tx:
+            with decide(app) as tx:
                 text = lesson["rule"] if is_a_yes else wording
                 return adding.reword_pattern(app, tx, lesson["id"], text, BY)
         except LessondError as error:
@@ -62,14 +62,17 @@ def _ask_about(app: App, found: dict[str, Any]) -> bool:
     number = found["id"]
     try:
         if answer := answers.get("1" if reply in ("y", "yes") else reply):
-            choice = Choice(answer["scope"])
-            approve = partial(decisions.approve, app, proposal_id=number, choice=choice, by=BY)
-            show_outcome(decide(app, number, approve))
+            with decide(app) as tx:
+                decisions.approve(app, tx, number, Choice(answer["scope"]), BY)
+            pages.decision(reports.describe_decision(app, number))
         elif reply in ("n", "no"):
-            show_outcome(decide(app, number, lambda tx: decisions.reject(app, tx, number, BY)))
+            with decide(app) as tx:
+                decisions.reject(app, tx, number, BY)
+            pages.decision(reports.describe_decision(app, number))
         elif reply in ("e", "edit") and editable:
             wording = input("New wording: ")
-            decide(app, number, lambda tx: decisions.reword(app, tx, number, wording))
+            with decide(app) as tx:
+                decisions.reword(app, tx, number, wording)
     except LessondError as error:
         screen.say(str(error), "yellow")
         return False

@@ -1,5 +1,7 @@
 """What follows by itself from evidence and decisions: writes, flags, archiving and promotions."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import combinations
 
 from lessond.handlers import decisions, leftovers
@@ -19,6 +21,18 @@ from lessond.store import deliveries, facts, feedback, patterns, proposals
 from lessond.store.database import Tx, stamp
 from lessond.store.deliveries import Delivery
 from lessond.store.proposals import State
+
+
+@contextmanager
+def decide(app: App) -> Iterator[Tx]:
+    """The transaction for anything that a person decides, whichever front end they use.
+
+    Hand edits are read first, so that the decision starts from them. Files are written after it.
+    """
+    deliver(app, recheck=True)
+    with app.store.write() as tx:
+        yield tx
+    settle(app)
 
 
 def settle(app: App) -> None:

@@ -32,7 +32,7 @@ def promote(app: App, tx: Tx, pattern_id: int, stage: Stage) -> None:
 def dismiss(app: App, tx: Tx, pattern_id: int) -> None:
     _undecided(tx, pattern_id, "dismissed")
     patterns.update(tx, pattern_id, declined=True)
-    patterns.settle(tx, pattern_id)
+    patterns.keep_as_is(tx, pattern_id)
     patterns.move(tx, pattern_id, Stage.ARCHIVED, "dismissed by you", app.now())
     keep_proposal_in_step(app, tx, pattern_id)
 
@@ -48,7 +48,7 @@ def merge(app: App, tx: Tx, pattern_id: int, other_id: int) -> None:
         for proposal in proposals.about(tx, other_id, state):
             proposals.update(tx, proposal.id, state=State.WITHDRAWN)
     patterns.absorb(tx, pattern_id, other_id)
-    patterns.settle(tx, pattern_id)
+    patterns.keep_as_is(tx, pattern_id)
     restage(app, tx, pattern_id, f"you merged pattern {other_id} into it")
 
 
@@ -70,7 +70,7 @@ def split(app: App, tx: Tx, pattern_id: int, sighting_ids: Sequence[int]) -> int
     for changed in (pattern_id, new_id):
         restage(app, tx, changed, f"you split pattern {new_id} from {pattern_id}")
         # A pattern in the user's hands is never joined to another behind their back.
-        patterns.settle(tx, changed)
+        patterns.keep_as_is(tx, changed)
     return new_id
 
 

@@ -1,6 +1,6 @@
 """One approve, reject and undo for every proposal, from wherever the person is.
 
-Each runs in the caller's transaction and only plans its writes: `settle` makes them afterwards.
+Each runs in the caller's transaction and only plans its writes: see `coordinator.decide`.
 """
 
 from lessond.errors import InputError, LessondError

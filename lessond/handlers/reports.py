@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from lessond.errors import LessondError
 from lessond.handlers import decisions
 from lessond.handlers.app import App
 from lessond.handlers.assessment import Assessment, Assessor
@@ -72,6 +73,14 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
             "diff": view.diff,
             "pattern": proposal.pattern_id and _pattern(app, tx, proposal.pattern_id),
         }
+
+
+def describe_decision(app: App, proposal_id: int) -> Json:
+    """A proposal that was just decided. Raises if its write was overtaken by a hand edit."""
+    found = describe_proposal(app, proposal_id)
+    if found["state"] is State.WITHDRAWN:
+        raise LessondError(f"Proposal {proposal_id} was withdrawn: {found['withdrawn_because']}")
+    return found
 
 
 def summary(assessment: Assessment) -> Json:

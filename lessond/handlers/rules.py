@@ -23,7 +23,7 @@ Snapshot = dict[str, Any]
 
 def confirm(app: App, tx: Tx, pattern_id: int, reach: Reach, cause: str) -> None:
     patterns.update(tx, pattern_id, **asdict(reach), declined=False)
-    patterns.settle(tx, pattern_id)
+    patterns.keep_as_is(tx, pattern_id)
     patterns.move(tx, pattern_id, Stage.CONFIRMED, cause, app.now())
     update_opposites(app, tx, pattern_id)
 
@@ -76,7 +76,7 @@ def reinstate(app: App, tx: Tx, snapshot: Snapshot, cause: str) -> None:
 
 def reword(tx: Tx, pattern_id: int, rule: str) -> None:
     patterns.update(tx, pattern_id, rule=rule, subject=subject_of(rule))
-    patterns.settle(tx, pattern_id)
+    patterns.keep_as_is(tx, pattern_id)
     patterns.index(tx, pattern_id, terms_of(Lesson(rule)))
 
 

@@ -99,7 +99,7 @@ def update(tx: Tx, pattern_id: int, **columns: object) -> None:
     update_row(tx, "patterns", pattern_id, columns)
 
 
-def settle(tx: Tx, pattern_id: int) -> None:
+def keep_as_is(tx: Tx, pattern_id: int) -> None:
     """The user has chosen or accepted its wording and its sightings, so both stay."""
     update(tx, pattern_id, worded=True, verdict=Verdict.SETTLED)
 

@@ -9,6 +9,7 @@ from telegram import Message, Update, User
 
 from lessond.errors import InputError, LessondError
 from lessond.handlers.app import App
+from lessond.handlers.coordinator import decide
 from lessond.log import log
 from lessond.store import facts, outbox
 from lessond.store.database import Tx, stamp
@@ -26,7 +27,7 @@ def offset(app: App, bot: User) -> int | None:
     return int(saved["next"]) if fresh else None
 
 
-def is_a_decision(app: App, bot: User, update: Update) -> bool:
+def _is_a_decision(app: App, bot: User, update: Update) -> bool:
     with app.store.read() as tx, suppress(InputError):
         command = _command(tx, bot, update) if _is_allowed(app, tx, update) else None
         return commands.decides(command or "")
@@ -35,7 +36,8 @@ def is_a_decision(app: App, bot: User, update: Update) -> bool:
 
 def handle(app: App, bot: User, update: Update) -> str | None:
     """Act on an update. Returns what to show if it was a tap; other replies go to the outbox."""
-    with app.store.write() as tx:
+    # Only a decision waits for the files, which another process may be writing.
+    with decide(app) if _is_a_decision(app, bot, update) else app.store.write() as tx:
         facts.put(tx, f"offset:{bot.id}", {"next": update.update_id + 1, "at": stamp(app.now())})
         if update.message and (new_id := _new_chat_id(app, tx, update.message)):
             chat.follow(app, tx, new_id)

@@ -14,7 +14,6 @@ from telegram import Update, User
 from telegram.error import RetryAfter, TelegramError
 
 from lessond.handlers.app import App
-from lessond.handlers.delivery import deliver
 from lessond.handlers.problems import report
 from lessond.store import facts
 from lessond.telegram import incoming
@@ -114,12 +113,7 @@ class Link:
                 self._take(me, update)
 
     def _take(self, me: User, update: Update) -> None:
-        # Only a decision waits for the files, which another process may be writing.
-        if decides := incoming.is_a_decision(self._app, me, update):
-            deliver(self._app, recheck=True)  # so that it starts from any hand edits
         reply = incoming.handle(self._app, me, update)
-        if decides:
-            deliver(self._app)
         self._queued.set()
         self._on_update()
         if tap := update.callback_query:

@@ -128,10 +128,8 @@ class Home:
 
     def do(self, handler, *arguments, **options):
         """Call a handler as a front end would."""
-        with self.app.store.write() as tx:
-            result = handler(self.app, tx, *arguments, **options)
-        coordinator.settle(self.app)
-        return result
+        with coordinator.decide(self.app) as tx:
+            return handler(self.app, tx, *arguments, **options)
 
     def approve(self, proposal_id, scope=None, text=None, edits=None):
         self.do(decisions.approve, proposal_id, Choice(scope, text, edits), "test")
