@@ -46,6 +46,14 @@ def test_every_command_has_help_json_and_a_place_in_the_manual():
             assert name.removeprefix("lessond ") in manual, name
 
 
+def test_the_help_lists_every_command_with_its_whole_summary(home):
+    shown = " ".join(home.run("--help").stdout.split())
+    for name, command in typer.main.get_command(cli).commands.items():
+        summary = " ".join(command.help.partition("\n\n")[0].split())
+        assert f" {name} {summary}" in shown
+    assert shown.index(" inbox ") < shown.index(" detect ")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())

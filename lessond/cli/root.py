@@ -1,8 +1,9 @@
 """The tree of commands."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from lessond.cli import (
     deciding,
@@ -17,7 +18,31 @@ from lessond.cli import (
     setup,
 )
 
+_SECTIONS = {
+    "Every day": ("inbox", "show", "approve", "reject", "undo", "add", "status", "report"),
+    "Setting up": ("init", "demo", "run", "service", "doctor"),
+    "Lessons": ("patterns", "pattern", "feedback", "import"),
+    "Memory": ("memory", "context", "mcp"),
+    "Skills": ("score", "improve", "evolve", "history"),
+    "Your data": ("backup", "restore", "forget"),
+    "Seeing how it reads": ("turns", "detect", "compare"),
+}
+
+
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(n.ljust(width), _summary(self.commands[n])) for n in names])
+
+
+def _summary(command: Any) -> str:
+    return str(command.help).partition("\n\n")[0]
+
+
 cli = typer.Typer(
+    cls=_Sections,
     help="Correct your agent once: lessond turns what you keep telling AI agents into rules.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
