@@ -16,14 +16,14 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from lessond.config.evolution import EvolutionSettings
+from lessond.config.llm import LlmSettings, Role
+from lessond.config.settings import EvolutionSettings
+from lessond.evolution.artifacts import Artifacts
+from lessond.evolution.calls import EvolutionJob, Limits
+from lessond.evolution.results import RunVerdict
+from lessond.evolution.run import Run
 from lessond.llm.exchange import Completion, Ending
 from lessond.llm.model import Model
-from lessond.llm.settings import LlmSettings, Role
-from lessond.skills.evolution.artifacts import Artifacts
-from lessond.skills.evolution.job import Job, Limits
-from lessond.skills.evolution.results import Verdict
-from lessond.skills.evolution.run import Run
 from lessond.skills.skill import Skill
 
 NOISE = 10
@@ -112,10 +112,10 @@ def lessond(seed, points, share):
     # One call at a time, so that the seed decides which of them gets which noise.
     settings = EvolutionSettings(concurrency=1).model_dump(exclude={"schedule", "runner"})
     with tempfile.TemporaryDirectory() as folder:
-        job = Job(Skill(Path(folder, "release-notes/SKILL.md"), SKILL), Limits(**settings))
+        job = EvolutionJob(Skill(Path(folder, "release-notes/SKILL.md"), SKILL), Limits(**settings))
         results = Run(job, model, Artifacts(Path(folder, "artifacts"))).carry_out()
     assert results.verdict.is_final, results.reason
-    return results.verdict is Verdict.IMPROVED, results.llm_calls
+    return results.verdict is RunVerdict.IMPROVED, results.llm_calls
 
 
 def usual_recipe(seed, points, share):

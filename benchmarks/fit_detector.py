@@ -19,10 +19,17 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from understanding import HELD_OUT, OWN, SHARED, SIGNALS, read, scores
 
-from lessond.learning.detect import reading_of
-from lessond.learning.features import Features, Gram, features_of
-from lessond.learning.fitted import WEIGHTS_FILE, Model, Models
-from lessond.learning.signals import Message, Reading
+from lessond.lessons.lesson import Reading
+from lessond.lessons.offline.detect import (
+    WEIGHTS_FILE,
+    Features,
+    Gram,
+    LinearModel,
+    Models,
+    features_of,
+    reading_of,
+)
+from lessond.text.cues import Exchange
 
 # Chosen by leaving out one shared source at a time. Triples of tokens, the length of a message
 # and joining examples into longer ones were tried in the same way, and gained nothing.
@@ -81,14 +88,14 @@ def own_examples() -> Iterator[Example]:
         language = path.name.partition(".")[0]
         for number, line in enumerate(path.read_text("utf-8").splitlines()):
             label, durable, text = line.split("\t")
-            features = features_of(Message(text.replace("\\n", "\n")))
+            features = features_of(Exchange(text.replace("\\n", "\n")))
             fold = f"fold {number % OWN_FOLDS}"
             yield Example(features, label in SIGNALS, durable == "1", language, fold, real=False)
 
 
 def shared_examples() -> Iterator[Example]:
     for row in read(SHARED / "turns.jsonl"):
-        features = features_of(Message(row["text"], row["previous"]))
+        features = features_of(Exchange(row["text"], row["previous"]))
         signal = row["label"] in SIGNALS
         yield Example(features, signal, row["durable"], row["lang"], row["source"], real=True)
 
@@ -106,7 +113,7 @@ def fit(examples: list[Example]) -> Models:
     )
 
 
-def regression(examples: list[Example], truths: list[bool], trust: dict[str, float]) -> Model:
+def regression(examples: list[Example], truths: list[bool], trust: dict[str, float]) -> LinearModel:
     scales = gram_scales(examples, truths)
     vectorizer = DictVectorizer()
     matrix = vectorizer.fit_transform([columns(example, scales) for example in examples])
@@ -120,7 +127,7 @@ def regression(examples: list[Example], truths: list[bool], trust: dict[str, flo
     for name, extra in trust.items():
         measures[name] += extra
     grams = {gram: weights[spelled(gram)] * scale for gram, scale in scales.items()}
-    return Model(
+    return LinearModel(
         {name: round(weight, 2) for name, weight in measures.items()},
         {gram: round(w, 1) for gram, w in grams.items() if abs(w) >= SMALLEST_WEIGHT},
     )
@@ -152,7 +159,7 @@ def shifted(models: Models, *thresholds: float) -> Models:
     """The same models, with each threshold moved to zero."""
     return Models(
         *(
-            Model(measures | {"any message": measures["any message"] - threshold}, grams)
+            LinearModel(measures | {"any message": measures["any message"] - threshold}, grams)
             for (measures, grams), threshold in zip(models, thresholds, strict=True)
         )
     )

@@ -15,8 +15,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.scoring import written_skills
-from lessond.skills.hollowness import WEIGHTS_FILE, Evidence
-from lessond.skills.substance import substance_of
+from lessond.skills.substance import WEIGHTS_FILE, BodyFeatures, substance_of
 
 COLLECTIONS = ("styles", "pairs", "short")
 
@@ -35,7 +34,7 @@ HEADER = """\
 
 @dataclass(frozen=True)
 class Example:
-    evidence: Evidence
+    evidence: BodyFeatures
     real: bool
     collection: str
 
@@ -85,7 +84,7 @@ def word_scales(examples: list[Example]) -> dict[str, float]:
     return {w: WORD_SCALE * abs(log(balance * (real[w] + 1) / (hollow[w] + 1))) for w in known}
 
 
-def columns(evidence: Evidence, scales: dict[str, float]) -> dict[str, float]:
+def columns(evidence: BodyFeatures, scales: dict[str, float]) -> dict[str, float]:
     return {word: scales[word] * evidence.word_share for word in evidence.words & scales.keys()} | {
         name: value * MEASURE_SCALE for name, value in evidence.measures.items()
     }

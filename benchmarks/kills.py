@@ -16,9 +16,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.soak import ORDER, model_script
+from lessond.delivery import deliveries
+from lessond.delivery.block import rules_in, without_block
 from lessond.handlers import reports
-from lessond.skills.block import rules_in, without_block
-from lessond.store import deliveries
 from tests.support.fake_model import FakeModel
 from tests.support.fake_telegram import FakeTelegram
 from tests.support.home import Home, eventually

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lessond.daemon.pipeline import Pipeline
-from lessond.handlers.memory.judging import permanent_layer
-from lessond.handlers.memory.operations import Operations, shelf_of
-from lessond.handlers.memory.passive import capture_due
+from lessond.memory.capture import capture_due
+from lessond.memory.judging import permanent_layer
+from lessond.memory.operations import Operations, shelf_of
 from tests.support.home import Home
 
 QUERIES = 1000

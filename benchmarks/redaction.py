@@ -6,7 +6,7 @@ python -m benchmarks.redaction
 import json
 import random
 
-from lessond.learning.redaction import redact
+from lessond.text.redaction import redact
 from tests.support.secret_forms import ALPHABETS
 from tests.support.shared import DATA
 

@@ -6,7 +6,7 @@ python -m benchmarks.report_picture
 import tempfile
 from pathlib import Path
 
-from lessond.llm.settings import Budget, Role
+from lessond.config.llm import Budget, Role
 from lessond.report import page
 from lessond.report.contents import gather
 from lessond.store.model_calls import StoredLedger

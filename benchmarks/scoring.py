@@ -15,8 +15,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
 
+from lessond.skills.composite import score
 from lessond.skills.improve.repairs import with_entry
-from lessond.skills.scoring import score
 from lessond.skills.skill import SKILL_FILE, Skill, load_skill, write_copy
 
 SHARED_SKILLS = Path(__file__).resolve().parents[2] / "shared" / "data" / "skills"

@@ -22,8 +22,8 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from benchmarks import growth
+from lessond.delivery.block import rules_in
 from lessond.handlers import reports
-from lessond.skills.block import rules_in
 from tests.support.fake_model import FakeModel, Request
 from tests.support.fake_reader import Reader
 from tests.support.fake_telegram import TOKEN, FakeTelegram, RefusedError

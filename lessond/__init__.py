@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lessond.errors import ConfigError, LessondError, MissingDependencyError
 
 if TYPE_CHECKING:
-    from lessond.api.learning import LearningCoordinator, LearningCoordinatorAdapter
-    from lessond.api.memory import Memory
+    from lessond.api import LearningCoordinator, LearningCoordinatorAdapter, Memory
 
 __version__ = "0.1.0"
 
@@ -20,15 +19,9 @@ __all__ = [
     "MissingDependencyError",
 ]
 
-# Imported on first use: the command line passes through here, and has to start quickly.
-_MODULES = {
-    "LearningCoordinator": "learning",
-    "LearningCoordinatorAdapter": "learning",
-    "Memory": "memory",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    # Imported on first use: the command line passes through here, and has to start quickly.
+    if name not in __all__:
         raise AttributeError(f"module 'lessond' has no attribute {name!r}")
-    return getattr(import_module(f"lessond.api.{_MODULES[name]}"), name)
+    return getattr(import_module("lessond.api"), name)

@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from lessond import __version__
 from lessond.agents.places import project_of
-from lessond.handlers.app import App
-from lessond.handlers.memory.changes import MCP
-from lessond.handlers.memory.delegated import Delegated
-from lessond.handlers.memory.operations import NoSuchMemoryError
-from lessond.learning.redaction import redact
-from lessond.store.memory.confirmed import confirmed_rules
+from lessond.app import App
+from lessond.memory.briefing import confirmed_rules
+from lessond.memory.changes import MCP
+from lessond.memory.delegated import Delegated
+from lessond.memory.operations import NoSuchMemoryError
+from lessond.text.redaction import redact
 
 _ON_REQUEST = (
     "Call this only when the user explicitly asks for it, never on your own initiative or because "

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from lessond.handlers import scoring
-from lessond.handlers.memory.operations import Operations
-from lessond.learning.signals import Scope
+from lessond.memory.operations import Operations
+from lessond.scopes import Scope
+from lessond.skills import scoring
 from lessond.store.database import Store
 from tests.support.fake_model import FakeModel
 from tests.support.fake_reader import Reader

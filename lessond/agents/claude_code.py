@@ -6,11 +6,103 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessond.agents import claude_text
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, user_home
-from lessond.agents.fields import Record, digest, string
-from lessond.agents.names import is_json_lines
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
+from lessond.agents.fields import (
+    Record,
+    after_injected_spans,
+    digest,
+    inside,
+    mapping,
+    string,
+    text_of,
+    texts,
+)
 from lessond.agents.reader import Reader
+
+_CONTEXT_SPAN = re.compile(
+    r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?</\1>", re.DOTALL
+)
+_INTERRUPTION = re.compile(r"^\[Request interrupted by user[^\]]*\]")
+_GENERATED = re.compile(
+    r"<(?:task-notification|bash-|local-command-|teammate-message|agent-|system-reminder|tick>"
+    r"|cross-session-message|scheduled-task|channel |user-prompt-submit-hook|<autonomous-loop)"
+    r"|Operation stopped by hook:|\w+ hook (?:feedback|blocking error)"
+    r"|Implement the following plan:|This session is being continued"
+    r"|Caveat: The messages below|Base directory for this skill:"
+    r"|Unknown (?:skill|slash command|command):|\[Image(?: source)?: [^\]]*\]$"
+    r"|Continue from where you left off\.$|Tool loaded\.$|\(no content\)$"
+    r"|The user wants to clarify these questions|Another Claude session sent a message"
+    r"|Your task is to create a detailed summary of the conversation"
+    r"|\[SYSTEM NOTIFICATION|\[SUGGESTION MODE:"
+)
+_REJECTION = "The user doesn't want to proceed with this tool use."
+_FEEDBACK = re.compile(r"(?:the user said:\n|reason for the rejection:)(.*)", re.DOTALL)
+_AFTER_FEEDBACK = "Note: The user's next message"
+
+
+def is_generated(record: Record) -> bool:
+    """Whether the flags of a record or attachment say that no person wrote it."""
+    origin = mapping(record.get("origin")).get("kind")
+    source = record.get("promptSource")
+    # Editor extensions go through the SDK as well, under an entrypoint of their own.
+    scripted = source == "sdk" and not origin and record.get("entrypoint") in (None, "cli")
+    return bool(
+        record.get("isMeta")
+        or record.get("isCompactSummary")
+        or record.get("isVisibleInTranscriptOnly")
+        or record.get("planContent")
+        or origin not in (None, "human")
+        or source == "system"
+        or scripted
+    )
+
+
+def typed(content: object) -> str:
+    return "\n".join(filter(None, map(_typed_in_block, texts(content))))
+
+
+def invoked_skill(content: object) -> str:
+    """Built-in commands lead with their name, and skills with a message."""
+    for text in texts(content):
+        if text.startswith("<command-message>"):
+            return inside("command-name", text).removeprefix("/")
+    return ""
+
+
+def rejection_feedback(result: Record) -> str:
+    text = text_of(result.get("content"))
+    feedback = _FEEDBACK.search(text) if text.startswith(_REJECTION) else None
+    return typed(feedback[1].partition(_AFTER_FEEDBACK)[0]) if feedback else ""
+
+
+def written_answers(result: Record) -> list[str]:
+    """Replies to AskUserQuestion, less the options picked: the agent worded those."""
+    offered = [
+        string(option.get("label"))
+        for question in result.get("questions") or ()
+        for option in question.get("options") or ()
+    ]
+    written = []
+    for answer in mapping(result["answers"]).values():
+        rest = f", {string(answer)}, "
+        for label in sorted(offered, key=len, reverse=True):
+            rest = rest.replace(f", {label}, ", ", ", 1)
+        written.append(rest[2:-2])
+    written += [string(note.get("notes")) for note in mapping(result.get("annotations")).values()]
+    return [text for text in written if text]
+
+
+def _typed_in_block(text: str) -> str:
+    text = _INTERRUPTION.sub("", _CONTEXT_SPAN.sub("", text).strip()).strip()
+    if text.startswith(("<command-name>", "<command-message>")):
+        return inside("command-args", text)
+    if text.startswith("<user-memory-input>"):
+        return inside("user-memory-input", text)
+    if _GENERATED.match(text):
+        return ""
+    rest = after_injected_spans(text)
+    return "" if _GENERATED.match(rest) else rest
+
 
 _SCRIPTED_ENTRYPOINTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
 _SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
@@ -77,26 +169,26 @@ class ClaudeReader(Reader):
         self.working = True
         said = []
         if not isinstance(content, str):
-            said = [claude_text.rejection_feedback(b) for b in content if b.get("is_error")]
+            said = [rejection_feedback(b) for b in content if b.get("is_error")]
             result = record.get("toolUseResult")
             if isinstance(result, dict) and "answers" in result:
-                said += claude_text.written_answers(result)
+                said += written_answers(result)
             if not said and len(content) == 1 and "tool_use_id" in content[0]:
                 return  # an ordinary tool result, as most records are
         self._locate(record)
-        if claude_text.is_generated(record):
+        if is_generated(record):
             return
-        if skill := claude_text.invoked_skill(content):
+        if skill := invoked_skill(content):
             self.use_skill(skill)
-        text = "\n".join(filter(None, [*dict.fromkeys(said), claude_text.typed(content)]))
+        text = "\n".join(filter(None, [*dict.fromkeys(said), typed(content)]))
         # Once a turn has absorbed a message, the same words in a prompt were typed again.
         self._deliver(
             record, text, [q for q in self.queued if self.just_dequeued or not q["absorbed"]]
         )
 
     def _attachment(self, record: Record, command: Record) -> None:
-        if command.get("commandMode") in (None, "prompt") and not claude_text.is_generated(command):
-            self._deliver(record, claude_text.typed(command.get("prompt")), self.queued[::-1])
+        if command.get("commandMode") in (None, "prompt") and not is_generated(command):
+            self._deliver(record, typed(command.get("prompt")), self.queued[::-1])
 
     def _queue(self, record: Record) -> None:
         operation = record.get("operation")
@@ -107,8 +199,8 @@ class ClaudeReader(Reader):
                 message["absorbed"] = True
         # What is queued while the agent is idle follows at once as a user record, and only that
         # record says whether a script or a schedule sent it.
-        elif operation == "enqueue" and self.working and not claude_text.is_generated(record):
-            text = claude_text.typed(record.get("content"))
+        elif operation == "enqueue" and self.working and not is_generated(record):
+            text = typed(record.get("content"))
             if text and not _SLASH_COMMAND.match(text) and not self._is_scheduled(text):
                 self.time = record.get("timestamp") or self.time
                 message_id = digest(self.time, text)

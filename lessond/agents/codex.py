@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, user_home
-from lessond.agents.fields import Record, digest, mapping, string, text_of, texts
-from lessond.agents.markup import after_injected_spans, inside
-from lessond.agents.names import is_json_lines
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
+from lessond.agents.fields import (
+    Record,
+    after_injected_spans,
+    digest,
+    inside,
+    mapping,
+    string,
+    text_of,
+    texts,
+)
 from lessond.agents.reader import Reader
 
 _GENERATED = re.compile(

@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot
-from lessond.agents.names import SKIPPED_FOLDERS, is_json
+from lessond.agents.agent import SKIPPED_FOLDERS, Agent, Env, LogRoot, is_json
 from lessond.agents.records import FoundLog
 from lessond.agents.registry import AGENTS
-from lessond.textfile import signature_of
+from lessond.text.files import signature_of
 
 __all__ = ["FoundLog", "LogFinder", "LogRoot", "logs_under"]
 

@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, user_home
-from lessond.agents.fields import Record, digest, mapping, parse, string, text_of
-from lessond.agents.markup import after_injected_spans
-from lessond.agents.names import is_json
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json, user_home
+from lessond.agents.fields import (
+    Record,
+    after_injected_spans,
+    digest,
+    mapping,
+    parse,
+    string,
+    text_of,
+)
 from lessond.agents.reader import Reader
 
 _GENERATED = re.compile(

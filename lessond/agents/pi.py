@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, user_home
-from lessond.agents.fields import Record, digest, string, text_of
-from lessond.agents.markup import after_injected_spans
-from lessond.agents.names import is_json_lines
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
+from lessond.agents.fields import Record, after_injected_spans, digest, string, text_of
 from lessond.agents.reader import Reader
 
 _SKILL = re.compile(r'<skill name="([^"]+)"[^>]*>.*</skill>', re.DOTALL)

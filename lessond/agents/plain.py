@@ -7,7 +7,7 @@ from pathlib import Path
 from lessond.agents.agent import Agent
 from lessond.agents.fields import Misread, Record, digest, string, text_of
 from lessond.agents.reader import Reader
-from lessond.agents.times import moment
+from lessond.text.dates import moment
 
 _PARKED_CONVERSATIONS = 16
 

@@ -1,5 +1,6 @@
 """What every format's reader shares: where the conversation stands, and how turns are emitted."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
@@ -7,11 +8,64 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from lessond.agents.fields import Record, without_surrogates
-from lessond.agents.records import Batch, ToolCall, Turn
-from lessond.agents.times import moment
-from lessond.agents.tools import skill_read_by, subject_of
-from lessond.learning.redaction import redact
+from lessond.agents.fields import Record, mapping, parse, without_surrogates
+from lessond.agents.records import Batch, LoggedMessage, ToolCall
+from lessond.text.dates import moment
+from lessond.text.redaction import redact
+
+SUBJECT_CHARS = 200
+
+_SUBJECT_KEYS = (
+    *("command", "cmd", "pattern", "query", "url"),
+    *("file_path", "path", "absolute_path", "notebook_path", "dir_path", "skill", "name"),
+)
+_PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
+_WRAPPED_COMMAND = re.compile(r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")')
+_SKILL_READ = re.compile(
+    r"(?:^read(?:_file)?|\b(?:cat|sed -n|head|nl|Get-Content))\s[^|;&>]*?"
+    r"([^/\\\s'\"*]+)[/\\]SKILL\.md"
+)
+
+
+def subject_of(arguments: object) -> str:
+    """The command, path or pattern among a call's arguments."""
+    if isinstance(arguments, str):
+        arguments = parse(arguments) if arguments.startswith("{") else _from_script(arguments)
+    given = mapping(arguments)
+    for key in _SUBJECT_KEYS:
+        if key not in given:
+            continue
+        value = given[key]
+        if isinstance(value, list):
+            value = " ".join(map(str, value))
+        if isinstance(value, str):
+            return _opening(value)
+    return ""
+
+
+def skill_read_by(call: str) -> str | None:
+    """The skill whose SKILL.md a call reads, which is how some agents load one."""
+    read = _SKILL_READ.search(call) if "SKILL.md" in call else None
+    return read[1] if read else None
+
+
+def _from_script(script: str) -> dict[str, object]:
+    """Codex passes a bare patch, or JavaScript around a shell command."""
+    if "*** Begin Patch" in script:
+        return {"command": script}
+    wrapped = _WRAPPED_COMMAND.search(script)
+    return {"command": parse(wrapped[1])} if wrapped else {}
+
+
+def _opening(command: str) -> str:
+    if "*** Begin Patch" in command:
+        command = " ".join(_PATCHED_FILE.findall(command))
+    command = command[: SUBJECT_CHARS + 1].partition("<<")[0]
+    if len(command) > SUBJECT_CHARS:
+        # Half a secret would get past redaction, so the cut falls between words.
+        command = command.rpartition(" ")[0]
+    return command
+
 
 PREVIOUS_CHARS = 600
 # No log marks a skill's end. What is said about its work comes soon after it.
@@ -19,7 +73,7 @@ SKILL_LASTS_TURNS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class LogSource:
     """The file being read, and the batch that receives what it holds."""
 
     path: Path
@@ -44,7 +98,7 @@ class Reader(ABC):
 
     loads_skills_by_reading: ClassVar[bool] = False
 
-    source: Source
+    source: LogSource
     conversation: str = ""
     cwd: str = ""
     time: Any = None  # as the log spells it: most records never need it parsed
@@ -134,7 +188,9 @@ class Reader(ABC):
 
     def _add_turn(self, message_id: str, text: str, copy_of: str | None) -> None:
         conversation, at, cwd, skill = self._setting()
-        turn = Turn(conversation, message_id, at, cwd, skill, text, self.last_reply(), copy_of)
+        turn = LoggedMessage(
+            conversation, message_id, at, cwd, skill, text, self.last_reply(), copy_of
+        )
         self.source.batch.turns.append(turn)
 
     def _setting(self) -> tuple[str, datetime, str | None, str | None]:

@@ -21,7 +21,7 @@ class UnreadableLogError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class LoggedMessage:
     """Something that the owner typed. Its text is not yet redacted."""
 
     conversation: str
@@ -51,7 +51,7 @@ class Batch:
 
     agent: str | None  # None until the log holds enough to tell
     cursor: str  # opaque and free of secrets; pass it to the next read
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[LoggedMessage] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     skipped_lines: int = 0
     doubt: str | None = None  # about what was read all the same, with its fix
@@ -60,3 +60,6 @@ class Batch:
     modified: float = 0  # the file's time
     restarted: bool = False  # the cursor no longer fitted, so this read began at the top
     more: bool = False
+
+
+MAX_LINE_BYTES = 64 << 20

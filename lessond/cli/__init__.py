@@ -42,8 +42,8 @@ def _unforeseen(error: Exception) -> str:
 
 
 def _fail(error: LessondError, arguments: list[str]) -> NoReturn:
-    from lessond.learning.display import visible
-    from lessond.learning.redaction import redact
+    from lessond.text.display import visible
+    from lessond.text.redaction import redact
 
     message = visible(redact(str(error)))
     print(f"lessond: {message}", file=sys.stderr)

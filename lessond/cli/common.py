@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from lessond.handlers.app import App
+    from lessond.app import App
 
 T = TypeVar("T")
 
@@ -36,8 +36,8 @@ PatternId = Annotated[
 def load_app(*, chatty: bool = False) -> "App":
     import logging
 
+    from lessond.app import App
     from lessond.daemon.logging import configure_logging
-    from lessond.handlers.app import App
 
     app = App.load()
     configure_logging(app.env, logging.INFO if chatty else logging.WARNING)

@@ -10,10 +10,10 @@ import typer
 
 from lessond.cli.common import BY, AsJson, ProposalId, emit, load_app, number
 from lessond.errors import InputError
-from lessond.learning.signals import Scope
+from lessond.scopes import Scope
 
 if TYPE_CHECKING:
-    from lessond.handlers.app import App
+    from lessond.app import App
     from lessond.store.database import Tx
 
 commands = typer.Typer()
@@ -87,8 +87,8 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve proposals and make their changes."""
+    from lessond.app.inbox import Choice
     from lessond.handlers import decisions
-    from lessond.handlers.kinds.view import Choice
 
     if edits is not None and not re.fullmatch(r"\d{1,4}(, ?\d{1,4})*", edits):
         raise InputError("--edits takes the edits' numbers with commas between, such as 1,3.")

@@ -10,13 +10,13 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from lessond.app import App
+from lessond.app.inbox import Choice
 from lessond.cli import screen
 from lessond.cli.common import BY
 from lessond.daemon.engine import Engine
 from lessond.errors import LessondError
 from lessond.handlers import coordinator, decisions, reports
-from lessond.handlers.app import App
-from lessond.handlers.kinds.view import Choice
 
 # Days ago, what the agent did, and what the user made of it.
 _STORY = (

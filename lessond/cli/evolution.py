@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lessond.cli.common import AsJson, emit, load_app
 from lessond.errors import InputError
+from lessond.text.display import Json
 
 if TYPE_CHECKING:
-    from lessond.handlers.evolution.subjects import Subject
-    from lessond.skills.evolution.calls import Progress
+    from lessond.evolution.calls import Progress
+    from lessond.evolution.subjects import Subject
 
 commands = typer.Typer()
 
-Json = dict[str, Any]
 
 _STYLES = {"improved": "bold green", "failed": "bold red", "skipped": "yellow"}
 
@@ -31,9 +31,9 @@ def evolve(
     """Search for edits to a skill, and propose them if they win on unseen cases."""
     if every == (path is not None):
         raise InputError("Give the path of one skill, or --all, but not both.")
-    from lessond.handlers.evolution import evolving
-    from lessond.handlers.evolution.subjects import keep_corrections, load_subject
-    from lessond.handlers.evolution.sweep import sweep
+    from lessond.evolution import evolving
+    from lessond.evolution.subjects import keep_corrections, load_subject
+    from lessond.evolution.sweep import sweep
 
     app = load_app()
 
@@ -61,7 +61,7 @@ def _progress(skill: str) -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-    from lessond.learning.display import visible
+    from lessond.text.display import visible
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()

@@ -14,7 +14,7 @@ commands = typer.Typer()
 def turns(paths: list[Path], as_json: AsJson = False) -> None:
     """Show exactly what is taken from these logs or folders."""
     from lessond.cli import screen
-    from lessond.handlers.preview import preview
+    from lessond.handlers.ingest import preview
     from lessond.store.database import stamp
 
     def show(rows: list[dict[str, Any]]) -> None:

@@ -3,21 +3,18 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
+from lessond.app import App
 from lessond.cli import screen
 from lessond.cli.model_choice import what_it_costs
 from lessond.cli.review import walk_through, word_it
 from lessond.daemon.process import catch_up_unless_running, take_in_unless_running
-from lessond.handlers.app import App
-from lessond.learning.display import counted, excerpt
 from lessond.setup import first_look
-
-Json = dict[str, Any]
+from lessond.text.display import Json, counted, excerpt
 
 _LOOK_SECONDS = 0.5
 _QUOTES = 2

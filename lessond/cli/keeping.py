@@ -37,12 +37,12 @@ def backup(
 @commands.command()
 def restore(file: Path, as_json: AsJson = False) -> None:
     """Bring back a backup. The data that it replaces is moved aside, not deleted."""
+    from lessond.app import wall_clock
     from lessond.cli.screen import say
-    from lessond.handlers import backup
-    from lessond.handlers.app import wall_clock
-    from lessond.learning.display import counted
+    from lessond.handlers import backup as handlers_backup
+    from lessond.text.display import counted
 
-    done = backup.restore(os.environ, file, wall_clock)
+    done = handlers_backup.restore(os.environ, file, wall_clock)
     aside, missing = done.previous and str(done.previous), done.rules_to_write
     told = f"Restored. What was there is now in {aside}." if aside else "Restored."
     if missing:
@@ -89,7 +89,7 @@ def forget(
 
 
 def _confirm(what: str, going: "Forgotten") -> None:
-    from lessond.learning.display import visible
+    from lessond.text.display import visible
 
     lines = [
         f"This deletes {going.turns:,} of your messages from {what}, and the lessons, memories, "

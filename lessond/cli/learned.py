@@ -10,7 +10,7 @@ import typer
 from lessond.cli.common import BY, AsJson, PatternId, emit, load_app, number
 
 if TYPE_CHECKING:
-    from lessond.handlers.app import App
+    from lessond.app import App
     from lessond.store.database import Tx
 
 commands = typer.Typer()
@@ -29,7 +29,7 @@ def patterns(
     """List the lessons that have come up, and how each rule is doing."""
     from lessond.cli import screen
     from lessond.handlers import reports
-    from lessond.learning.stages import SHOWN, Stage
+    from lessond.lessons.stages import SHOWN, Stage
 
     def show(rows: list[dict[str, Any]]) -> None:
         screen.table(
@@ -55,7 +55,7 @@ def feedback(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a rule or pattern helped."""
-    from lessond.handlers import curation
+    from lessond.lessons import curation
 
     helped = verdict == "helped"
     _change(pattern_id, as_json, lambda app, tx: curation.vote(app, tx, pattern_id, helped=helped))
@@ -65,7 +65,8 @@ def feedback(
 def import_(files: list[Path], as_json: AsJson = False) -> None:
     """Import another tool's corrections.md or LEARNINGS.md."""
     from lessond.cli import screen
-    from lessond.handlers import coordinator, imports
+    from lessond.handlers import coordinator
+    from lessond.lessons import imports
 
     def show(results: list[dict[str, Any]]) -> None:
         for result in results:
@@ -92,7 +93,7 @@ def show(pattern_id: PatternId, as_json: AsJson = False) -> None:
 @pattern.command()
 def merge(pattern_id: PatternId, others: Numbers, as_json: AsJson = False) -> None:
     """Fold other patterns into the first."""
-    from lessond.handlers import curation
+    from lessond.lessons import curation
 
     def merge_all(app: "App", tx: "Tx") -> None:
         for other in others:
@@ -104,7 +105,7 @@ def merge(pattern_id: PatternId, others: Numbers, as_json: AsJson = False) -> No
 @pattern.command()
 def split(pattern_id: PatternId, sightings: Numbers, as_json: AsJson = False) -> None:
     """Move some of a pattern's sightings to a new one."""
-    from lessond.handlers import curation
+    from lessond.lessons import curation
 
     _change(pattern_id, as_json, lambda app, tx: curation.split(app, tx, pattern_id, sightings))
 
@@ -128,7 +129,7 @@ def reword(
 @pattern.command()
 def dismiss(pattern_id: PatternId, as_json: AsJson = False) -> None:
     """Archive a pattern for good: it is no lesson."""
-    from lessond.handlers import curation
+    from lessond.lessons import curation
 
     _change(pattern_id, as_json, lambda app, tx: curation.dismiss(app, tx, pattern_id))
 
@@ -136,8 +137,8 @@ def dismiss(pattern_id: PatternId, as_json: AsJson = False) -> None:
 @pattern.command()
 def reopen(pattern_id: PatternId, as_json: AsJson = False) -> None:
     """Put a pattern in the inbox now, even one that was rejected or archived."""
-    from lessond.handlers import curation
-    from lessond.learning.stages import Stage
+    from lessond.lessons import curation
+    from lessond.lessons.stages import Stage
 
     _change(pattern_id, as_json, lambda a, tx: curation.promote(a, tx, pattern_id, Stage.PENDING))
 

@@ -11,7 +11,7 @@ from lessond.cli.memory_context import DEFAULT_BUDGET, print_context
 from lessond.errors import MissingDependencyError
 
 if TYPE_CHECKING:
-    from lessond.handlers.memory.operations import Operations
+    from lessond.memory.operations import Operations
 
 commands = typer.Typer()
 memory = typer.Typer(help="Save, find and review memories.", no_args_is_help=True)
@@ -56,9 +56,9 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search both layers, the best match first."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
 
-    emit(_memory(user).search(query, limit), as_json, pages.matches)
+    emit(_memory(user).search(query, limit), as_json, memory_pages.matches)
 
 
 @memory.command()
@@ -73,9 +73,9 @@ def delete(key: Key, sub: AnySub = None, user: User = None, as_json: AsJson = Fa
 @memory.command()
 def list_pending(user: User = None, as_json: AsJson = False) -> None:
     """List the temporary memories."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
 
-    emit(_memory(user).list_pending(), as_json, pages.pending)
+    emit(_memory(user).list_pending(), as_json, memory_pages.pending)
 
 
 @memory.command()
@@ -88,23 +88,23 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Move what lasts into the permanent layer. Without --yes, show it first."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
     from lessond.cli.screen import say
-    from lessond.handlers.memory.operations import shelf_of
-    from lessond.handlers.memory.review import Review
-    from lessond.textfile import read_text
+    from lessond.memory.operations import shelf_of
+    from lessond.memory.review import Review
+    from lessond.text.files import read_text
 
     app = load_app()
     text = read_text(conversation, _CONVERSATION_BYTES) if conversation else None
     prepared = Review.prepare(app, shelf_of(app, user), text, rules_need_a_yes=False)
     report = prepared.apply(_BY) if yes else prepared.preview()
-    emit(report, as_json, pages.review)
+    emit(report, as_json, memory_pages.review)
     if yes or as_json or not report["items"]:
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         say("Nothing was changed. Add --yes to apply this.")
     elif typer.confirm("Apply this?"):
-        pages.review_outcome(prepared.apply(_BY))
+        memory_pages.review_outcome(prepared.apply(_BY))
 
 
 @memory.command()
@@ -114,9 +114,9 @@ def review_log(
     as_json: AsJson = False,
 ) -> None:
     """List the latest reviews."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
 
-    emit(_memory(user).review_log(limit), as_json, pages.review_log)
+    emit(_memory(user).review_log(limit), as_json, memory_pages.review_log)
 
 
 @memory.command()
@@ -126,33 +126,33 @@ def cleanup(
     as_json: AsJson = False,
 ) -> None:
     """Remove old temporary memories."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
 
-    emit(_memory(user).cleanup(retention_days), as_json, pages.removed)
+    emit(_memory(user).cleanup(retention_days), as_json, memory_pages.removed)
 
 
 @memory.command()
 def cleanup_reviewed(user: User = None, as_json: AsJson = False) -> None:
     """Remove the temporary memories that a review absorbed, unless they have changed since."""
-    from lessond.cli import memory_pages as pages
+    from lessond.cli import memory_pages
 
-    emit(_memory(user).cleanup_reviewed(), as_json, pages.removed)
+    emit(_memory(user).cleanup_reviewed(), as_json, memory_pages.removed)
 
 
 @memory.command()
 def changes(user: User = None, as_json: AsJson = False) -> None:
     """List this week's reviews and what agents changed, each of which can be undone."""
-    from lessond.cli import memory_pages as pages
-    from lessond.handlers.memory.operations import recent_changes
+    from lessond.cli import memory_pages
+    from lessond.memory.operations import recent_changes
 
-    emit(recent_changes(load_app(), user), as_json, pages.changes)
+    emit(recent_changes(load_app(), user), as_json, memory_pages.changes)
 
 
 @memory.command()
 def reindex(as_json: AsJson = False) -> None:
     """Rebuild the search index from the files."""
     from lessond.cli.screen import say
-    from lessond.handlers.memory.forgetting import rebuild_index
+    from lessond.memory.forgetting import rebuild_index
 
     rebuild_index(load_app())
     emit({"rebuilt": True}, as_json, lambda _: say("The index was rebuilt."))
@@ -186,6 +186,6 @@ def mcp(
 
 
 def _memory(user: str | None) -> "Operations":
-    from lessond.handlers.memory.operations import Operations
+    from lessond.memory.operations import Operations
 
     return Operations(load_app(), user, _BY)

@@ -9,8 +9,8 @@ DEFAULT_BUDGET = 1000
 
 
 def print_context(project: Path, budget: int, user: str | None, hook: bool, as_json: bool) -> None:
-    from lessond.handlers.memory.context import context
-    from lessond.learning.display import estimate_tokens
+    from lessond.memory.briefing import context
+    from lessond.text.display import estimate_tokens
 
     text = context(os.environ, str(project.absolute()), user, budget)
     if hook:

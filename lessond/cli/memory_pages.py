@@ -1,11 +1,7 @@
 """Memories and reviews, laid out for the terminal from their JSON."""
 
-from typing import Any
-
 from lessond.cli.screen import say, table, when
-from lessond.learning.display import counted, excerpt
-
-Json = dict[str, Any]
+from lessond.text.display import Json, counted, excerpt
 
 _WIDTH = 100
 

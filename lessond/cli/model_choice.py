@@ -7,16 +7,16 @@ from collections.abc import Mapping
 
 import typer
 
+from lessond.app import App
 from lessond.cli import screen
 from lessond.cli.agent_shell import is_an_agents_shell
-from lessond.config.variables import with_stored
+from lessond.config.folders import with_stored
+from lessond.config.llm import LlmSettings
 from lessond.daemon.process import take_in_unless_running
-from lessond.handlers.app import App
-from lessond.learning.display import counted
-from lessond.learning.redaction import redact
-from lessond.llm.settings import LlmSettings
 from lessond.setup import first_look
 from lessond.setup.config_file import ConfigFile
+from lessond.text.display import counted
+from lessond.text.redaction import redact
 
 WHAT_IS_SENT = (
     "A model is sent each message that you type to an agent, with the end of the reply before it,\n"

@@ -1,11 +1,7 @@
 """The status, a proposal and a pattern, laid out for the terminal from their JSON."""
 
-from typing import Any
-
 from lessond.cli.screen import diff, say, table, when
-from lessond.learning.display import counted, excerpt
-
-Json = dict[str, Any]
+from lessond.text.display import Json, counted, excerpt
 
 _QUOTES = 5
 _CONVERSATIONS = 10

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from lessond.app import App
+from lessond.app.inbox import Choice, Rewordable
 from lessond.cli import pages, screen
 from lessond.cli.common import BY
 from lessond.errors import LessondError
 from lessond.handlers import adding, decisions, reports
-from lessond.handlers.app import App
 from lessond.handlers.coordinator import decide
-from lessond.handlers.kinds.view import Choice, Rewordable
-from lessond.learning.display import counted, visible
+from lessond.text.display import counted, visible
 
 
 def walk_through(app: App, proposal_ids: Iterable[int | None]) -> None:

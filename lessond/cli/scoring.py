@@ -26,8 +26,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score skills on nine dimensions, and say what to fix."""
-    from lessond.handlers.scoring import score_paths
     from lessond.log import log
+    from lessond.skills.scoring import score_paths
 
     found = score_paths(load_app(), paths, offline=offline, run_tests=run_tests)
     if not found.scores:
@@ -54,7 +54,7 @@ def improve(
     as_json: AsJson = False,
 ) -> None:
     """Try repairs on a copy of a skill, and propose those that help."""
-    from lessond.handlers.improving import improve_skill
+    from lessond.skills.improve.proposal import improve_skill
 
     emit(improve_skill(load_app(), path, max_iterations, offline=offline), as_json, _show_run)
 
@@ -66,7 +66,7 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show a skill's scores over time, by its name or path."""
-    from lessond.handlers import scoring
+    from lessond.skills import scoring
 
     found = scoring.history(load_app(), skill)
     if output:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from lessond.learning.display import visible
+from lessond.text.display import visible
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -10,15 +10,14 @@ import typer
 from lessond.cli import first_lessons, screen
 from lessond.cli.common import load_app
 from lessond.cli.model_choice import WHAT_IS_SENT, ask_for_model
-from lessond.config.folders import home_of
+from lessond.config.folders import home_of, with_stored
 from lessond.config.loading import load_settings
 from lessond.config.settings import TelegramSettings
-from lessond.config.variables import with_stored
 from lessond.errors import InputError
 from lessond.handlers import reports
-from lessond.learning.display import counted
 from lessond.setup import first_look
 from lessond.setup.config_file import ConfigFile
+from lessond.text.display import counted
 
 
 class Wizard:

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from lessond.config.settings import Settings
 from lessond.errors import ConfigError, InputError
-from lessond.textfile import read_text, signature_of
+from lessond.text.files import read_text, signature_of
 
 _PREFIX = "LESSOND_"
 MAX_BYTES = 1 << 20

@@ -1,21 +1,102 @@
 """Every setting, with its default. config.example.toml explains them."""
 
+import json
 import re
+import shlex
 from datetime import datetime, time
+from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
     Field,
     SecretStr,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from lessond.config.evolution import EvolutionSettings
-from lessond.config.memory import MemorySettings
-from lessond.config.section import Listed, Section, UserPath
-from lessond.llm.settings import LlmSettings
+from lessond.config.cron import Cron
+from lessond.config.folders import DEFAULT_USER, NAME_RULE, expand, is_name
+from lessond.config.llm import LlmSettings
+
+
+def _as_list(value: object) -> object:
+    """Accept one item for a list, and JSON, which is how a list fits in a variable."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            return json.loads(value)
+        except ValueError:
+            raise ValueError('write a list as JSON, such as ["a", "b"]') from None
+    if value == "":
+        return []
+    return [value] if isinstance(value, str | int) else value
+
+
+def _anchored(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the config's folder: a service has no useful working folder."""
+    if path == Path():
+        raise ValueError("give a path, or leave the key out")
+    context = info.context or {"env": {}, "folder": Path.cwd()}
+    return Path(context["folder"], expand(path, context["env"]))
+
+
+Listed = BeforeValidator(_as_list)
+UserPath = Annotated[Path, AfterValidator(_anchored)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def _a_folder_name(user: str) -> str:
+    if not is_name(user):
+        raise ValueError(f"use {NAME_RULE}")
+    return user
+
+
+class MemorySettings(Section):
+    user: Annotated[str, AfterValidator(_a_folder_name)] = DEFAULT_USER
+    capture: bool = True
+    after_messages: int = Field(default=10, gt=0)
+    quiet_minutes: int = Field(default=10, ge=0, le=1440)
+    retention_days: int = Field(default=7, gt=0, le=3650)
+
+
+class EvolutionSettings(Section):
+    schedule: str = "0 3 * * 0"
+    rounds: int = Field(default=5, ge=1, le=100)
+    search_cases: int = Field(default=12, ge=4, le=100)
+    held_out_cases: int = Field(default=30, ge=20, le=200)
+    repeats: int = Field(default=2, ge=1, le=10)
+    max_growth: float = Field(default=0.2, ge=0, le=10)
+    concurrency: int = Field(default=4, ge=1, le=64)
+    runner: str = ""
+
+    @property
+    def cron(self) -> Cron | None:
+        return None if self.schedule == "off" else Cron.parse(self.schedule)
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron_or_off(cls, schedule: str) -> str:
+        if schedule.strip().lower() in ("", "off"):
+            return "off"
+        Cron.parse(schedule)
+        return schedule
+
+    @field_validator("runner")
+    @classmethod
+    def _is_a_command_line(cls, runner: str) -> str:
+        try:
+            shlex.split(runner)
+        except ValueError:
+            raise ValueError("write it as you would in a shell, closing every quote") from None
+        return runner
 
 
 class LogSettings(Section):

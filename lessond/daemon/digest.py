@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
+from lessond.app import App
+from lessond.app.inbox import notify
 from lessond.daemon import duties
-from lessond.handlers.app import App
-from lessond.handlers.cards import notify
-from lessond.store import facts
+from lessond.store import keyvalue
 from lessond.store.database import moment, stamp
 
 _COVERED_UNTIL = "digest_covered_until"
@@ -19,14 +19,14 @@ def send_if_due(app: App) -> None:
 def _send(app: App) -> None:
     now = app.now()
     with app.store.read() as tx:
-        since = moment(facts.get(tx, _COVERED_UNTIL))
+        since = moment(keyvalue.get(tx, _COVERED_UNTIL))
     # The first run only starts the first week.
     digest = _compose(app, since) if since else None
     # Together, so that a second attempt after a kill finds nothing new.
     with app.store.write() as tx:
         if digest:
             notify(app, tx, *digest)
-        facts.put(tx, _COVERED_UNTIL, stamp(now))
+        keyvalue.put(tx, _COVERED_UNTIL, stamp(now))
 
 
 def _compose(app: App, since: datetime) -> tuple[str, str] | None:

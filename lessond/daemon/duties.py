@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from lessond.app import App
+from lessond.evolution import records
 from lessond.handlers import coordinator
-from lessond.handlers.app import App
-from lessond.store import clock, erasure, evolution, facts, model_calls
+from lessond.store import clock, erasure, keyvalue, model_calls
 from lessond.store.database import moment, stamp
 
 
@@ -30,7 +31,7 @@ def _prune(app: App) -> None:
     with app.store.write() as tx:
         now = clock.believed(tx, app.now())
         model_calls.prune(tx, now)
-        evolution.keep_corrections(tx)
+        records.keep_corrections(tx)
         erasure.expire(tx, timedelta(days=app.settings.logs.retention_days), now)
 
 
@@ -44,7 +45,7 @@ DUTIES = (
 def run_due(app: App, duties: tuple[Duty, ...] = DUTIES) -> None:
     for duty in duties:
         with app.store.read() as tx:
-            last = moment(facts.get(tx, f"last_run:{duty.name}"))
+            last = moment(keyvalue.get(tx, f"last_run:{duty.name}"))
         if duty.is_due(app, last):
             run_now(app, duty)
 
@@ -52,4 +53,4 @@ def run_due(app: App, duties: tuple[Duty, ...] = DUTIES) -> None:
 def run_now(app: App, duty: Duty) -> None:
     duty.run(app)
     with app.store.write() as tx:
-        facts.put(tx, f"last_run:{duty.name}", stamp(app.now()))
+        keyvalue.put(tx, f"last_run:{duty.name}", stamp(app.now()))

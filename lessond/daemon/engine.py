@@ -11,16 +11,78 @@ from collections.abc import Callable
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from lessond.app import App
+from lessond.app.problems import report
 from lessond.daemon import digest, duties, evolution, memory
 from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.pipeline import Pipeline
 from lessond.daemon.watcher import Watcher
-from lessond.daemon.worker import Step, Worker
-from lessond.handlers import cards, coordinator
-from lessond.handlers.app import App
-from lessond.handlers.delivery import deliver
-from lessond.handlers.imports import import_watched
+from lessond.delivery.writing import deliver
+from lessond.errors import LessondError
+from lessond.handlers import coordinator
+from lessond.lessons.imports import import_watched
+from lessond.lessons.policy import current_policy
 from lessond.log import log
+from lessond.telegram import pacing
+
+# Does some work, and returns the seconds until it has more. None means until it is woken.
+Step = Callable[[], float | None]
+
+_LONGEST_BACKOFF = 60
+
+
+class Worker(threading.Thread):
+    def __init__(
+        self, app: App, name: str, step: Step, stopping: threading.Event, patience: float
+    ) -> None:
+        """`patience` is the longest, in seconds, that a healthy step can take."""
+        super().__init__(name=name, daemon=True)
+        self._app = app
+        self._step = step
+        self._stopping = stopping
+        self._patience = patience
+        self._woken = threading.Event()
+        self._busy_since: float | None = None
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    @property
+    def is_stuck(self) -> bool:
+        since = self._busy_since
+        return since is not None and time.monotonic() - since > self._patience
+
+    def run(self) -> None:
+        failures = 0
+        while True:
+            self._woken.clear()
+            if self._stopping.is_set():
+                break
+            self._busy_since = time.monotonic()
+            try:
+                pause = self._step()
+            except Exception as error:
+                failures += 1
+                self._busy_since = None
+                self._report(error)
+                self._stopping.wait(min(2 ** min(failures, 10) / 2, _LONGEST_BACKOFF))
+                continue
+            if failures:
+                failures = 0
+                report(self._app, self.name, None)
+            self._busy_since = None
+            self._woken.wait(pause)
+        self._app.store.close()
+
+    def _report(self, error: Exception) -> None:
+        if self._stopping.is_set():
+            return
+        if not isinstance(error, LessondError | OSError):
+            log.error(
+                "a step failed", part=self.name, exc_info=(type(error), error, error.__traceback__)
+            )
+        report(self._app, self.name, f"The {self.name} worker has paused and will retry: {error}")
+
 
 _LOOK_SECONDS = 60
 # The collector's threshold is set for a backlog. At a steady trickle, the cycles that each HTTP
@@ -38,7 +100,7 @@ class Engine:
     def __init__(self, app: App) -> None:
         self._app = app
         self._steps = Pipeline(app)
-        self._policy = app.policy
+        self._policy = current_policy(app)
         self._stopping_since: float | None = None
         self._logs_read = self._history_learned = False
 
@@ -124,7 +186,7 @@ class Engine:
             self._wake([self._coordinator, self._memory])
             return 0
         if not self._history_learned:
-            cards.note_history_read(self._app)
+            pacing.note_history_read(self._app)
             self._history_learned = True
             self._wake([self._coordinator, *self._scheduled])
             log.info("caught up; following")
@@ -132,7 +194,7 @@ class Engine:
 
     def _coordinate(self) -> float:
         import_watched(self._app)
-        if (policy := self._app.policy) is not self._policy:
+        if (policy := current_policy(self._app)) is not self._policy:
             self._policy = policy
             log.info("learning rules reloaded", warnings="; ".join(policy.warnings) or None)
         coordinator.settle(self._app)

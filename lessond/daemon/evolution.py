@@ -2,18 +2,17 @@
 
 from datetime import timedelta
 
+from lessond.app import App
 from lessond.daemon.duties import Duty, every, run_due
-from lessond.handlers.app import App
-from lessond.handlers.evolution import schedule
-from lessond.handlers.evolution.aftercare import offer_rollbacks
+from lessond.evolution import records, schedule
+from lessond.evolution.aftercare import offer_rollbacks
 from lessond.llm.errors import ModelError
 from lessond.log import log
-from lessond.store import evolution
 
 
 def _look_back(app: App) -> None:
     with app.store.write() as tx:
-        evolution.keep_corrections(tx)
+        records.keep_corrections(tx)
     offer_rollbacks(app)
 
 
@@ -24,8 +23,8 @@ def step(app: App) -> float | None:
     run_due(app, _DUTIES)
     if not schedule.is_due(app):
         return None
-    from lessond.handlers.evolution.evolving import AlreadyEvolvingError
-    from lessond.handlers.evolution.weekly import run_slot
+    from lessond.evolution.evolving import AlreadyEvolvingError
+    from lessond.evolution.sweep import run_slot
 
     try:
         run_slot(app)

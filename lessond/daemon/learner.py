@@ -2,27 +2,26 @@
 
 import time
 
-from lessond.handlers.app import App
-from lessond.handlers.habits import merge_habits
-from lessond.handlers.learn import OFFLINE_BATCH, learn_offline
-from lessond.handlers.model_reading import (
+from lessond.app import App
+from lessond.app.problems import report
+from lessond.config.llm import Budget
+from lessond.lessons.habits import merge_habits
+from lessond.lessons.offline.reading import OFFLINE_BATCH, learn_offline, learn_recurrences
+from lessond.lessons.reading import MESSAGES_TO_A_CALL
+from lessond.lessons.reading_queue import (
     IS_NEW_FOR,
     HistoryWaitsError,
-    Round,
+    ReadingRound,
     learn_with_model,
     note_an_outage,
 )
-from lessond.handlers.problems import report
-from lessond.handlers.recurrences import learn_recurrences
-from lessond.lessons.reading import MESSAGES_TO_A_CALL
 from lessond.llm.errors import (
     BudgetSpentError,
     ModelError,
     ModelInterruptedError,
     ModelUnavailableError,
 )
-from lessond.llm.settings import Budget
-from lessond.store import turns
+from lessond.store import messages
 from lessond.store.database import stamp
 
 _FIRST_PAUSE = 5
@@ -74,7 +73,7 @@ class Learner:
         try:
             done = learn_with_model(app, self._to_a_call, at_once=at_once)
         except HistoryWaitsError as error:
-            done, problem = Round(), str(error)
+            done, problem = ReadingRound(), str(error)
         asked = bool(done.read or done.bad_replies)
         if asked:
             self._bad_rounds = 0 if done.read else self._bad_rounds + 1
@@ -111,8 +110,8 @@ class Learner:
         since = stamp(app.now() - IS_NEW_FOR) if self._is_out_of_budget else ""
         with app.store.read() as tx:
             stands_in = app.model is None or self._pause
-            waiting = turns.unread(tx, OFFLINE_BATCH, since=since) if stands_in else {}
-            waiting = waiting or turns.unread(tx, OFFLINE_BATCH, turns.GIVEN_UP)
+            waiting = messages.unread(tx, OFFLINE_BATCH, since=since) if stands_in else {}
+            waiting = waiting or messages.unread(tx, OFFLINE_BATCH, messages.GIVEN_UP)
         if waiting:
             learn_offline(app, waiting)
             self._has_new_turns = app.model is None

@@ -9,11 +9,11 @@ from contextlib import closing
 
 from lessond.agents.discovery import FoundLog
 from lessond.agents.registry import AGENTS
+from lessond.app import App
+from lessond.app.problems import report
 from lessond.daemon.read_ahead import read_ahead
 from lessond.daemon.watcher import Watcher
 from lessond.handlers import ingest
-from lessond.handlers.app import App
-from lessond.handlers.problems import report
 from lessond.log import log
 
 POLL_SECONDS = 2

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import structlog
 from structlog.typing import EventDict, Processor
 
-from lessond.learning.display import visible
-from lessond.learning.redaction import redact
+from lessond.text.display import visible
+from lessond.text.redaction import redact
 
 
 class _Stderr(logging.Handler):

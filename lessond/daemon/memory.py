@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
+from lessond.app import App
 from lessond.daemon.duties import Duty, every, run_due
-from lessond.handlers.app import App
-from lessond.handlers.memory.expiry import expire
-from lessond.handlers.memory.operations import shelf_of
-from lessond.handlers.memory.passive import capture_due
-from lessond.handlers.memory.requests import review_if_requested
+from lessond.memory.capture import capture_due
+from lessond.memory.delegated import review_if_requested
+from lessond.memory.expiry import expire
+from lessond.memory.operations import shelf_of
 
 _DUTIES = (Duty("memory", expire, every(timedelta(days=1))),)
 

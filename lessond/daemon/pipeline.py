@@ -4,17 +4,19 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from lessond.app import App
+from lessond.app.problems import forget_problems
 from lessond.daemon import digest, duties, evolution, memory
 from lessond.daemon.learner import Learner
 from lessond.daemon.log_reader import LogReader
 from lessond.daemon.skill_watch import SkillWatch, rescore_skills
-from lessond.handlers import cards, coordinator, later_rules
-from lessond.handlers.app import App
-from lessond.handlers.imports import import_watched
-from lessond.handlers.model_reading import welcome_a_new_model
-from lessond.handlers.problems import forget_problems
+from lessond.handlers import coordinator, later_rules
+from lessond.lessons.imports import import_watched
+from lessond.lessons.policy import create_if_missing, current_policy
+from lessond.lessons.reading_queue import welcome_a_new_model
 from lessond.log import log
 from lessond.store import outbox
+from lessond.telegram import pacing
 
 if TYPE_CHECKING:
     from lessond.telegram.link import Link
@@ -52,7 +54,7 @@ class Pipeline:
         ):
             pass
         if not self.stopping.is_set():
-            cards.note_history_read(self.app)
+            pacing.note_history_read(self.app)
             duties.run_now(self.app, duties.UPKEEP)
 
     def prepare(self) -> None:
@@ -62,8 +64,8 @@ class Pipeline:
         with app.store.write() as tx:
             outbox.unpark(tx)
         if app.settings.learning.auto_create:
-            app.policy_file.create_if_missing()
-        for warning in app.policy.warnings:
+            create_if_missing(app)
+        for warning in current_policy(app).warnings:
             log.warning(warning, part="learning rules")
         self.logs.announce()
 

@@ -3,20 +3,69 @@
 import gc
 import queue
 import signal
-from collections.abc import Callable, Iterator
+import socket
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
-from lessond.daemon import systemd
-from lessond.daemon.config_watch import ConfigWatch
+from lessond.app import App
+from lessond.app.problems import report
+from lessond.config.loading import version_of
 from lessond.daemon.engine import Engine
 from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.pipeline import Pipeline
-from lessond.errors import LessondError
-from lessond.handlers.app import App
-from lessond.handlers.model_reading import welcome_a_new_model
-from lessond.handlers.problems import report
+from lessond.errors import InputError, LessondError
+from lessond.lessons.reading_queue import welcome_a_new_model
 from lessond.log import log
-from lessond.store.locks import held
+from lessond.store.own_files import held
+
+
+def notify(env: Mapping[str, str], state: str) -> None:
+    if address := env.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.setblocking(False)
+            abstract = address.startswith("@")
+            manager.sendto(state.encode(), f"\0{address[1:]}" if abstract else address)
+
+
+def watchdog_seconds(env: Mapping[str, str]) -> float | None:
+    """How often systemd wants to hear from us, with half of its limit to spare."""
+    limit = env.get("WATCHDOG_USEC", "")
+    return int(limit) / 2e6 if limit.isdecimal() and int(limit) else None
+
+
+class ConfigWatch:
+    """Counts from when the config was read, so a save during a start or a reload is not missed."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._seen = self._in_use = app.config_version
+
+    def changed(self, *, asked: bool = False) -> App | None:
+        """The app to go on with, if the settings differ now. `asked` reads an unsaved file too."""
+        before, self._seen = self._seen, version_of(self._app.folders.config_file)
+        if self._seen == before and not asked:
+            return None
+        try:
+            fresh = self._load()
+        except InputError as error:
+            report(self._app, "config", f"{error} The previous config stays in use.")
+            return None
+        if version_of(fresh.folders.config_file) != self._seen:
+            return None  # saved again while it was read; the next look gets all of it
+        self._in_use = self._seen
+        report(self._app, "config", None)
+        log.info("config reloaded")
+        if (fresh.settings, fresh.env) == (self._app.settings, self._app.env):
+            return None
+        self._app = fresh
+        return fresh
+
+    def _load(self) -> App:
+        # Halfway through a save, the defaults would let ignored projects be read.
+        if self._in_use and not self._seen:
+            file = self._app.folders.config_file
+            raise InputError(f"{file} is gone or empty. Restart lessond to run on the defaults.")
+        return App.load(clock=self._app.now)
 
 
 class AlreadyRunningError(LessondError):
@@ -55,7 +104,7 @@ def serve(app: App) -> None:
         current: App | None = app
         while current:
             with Engine(current) as engine:
-                systemd.notify(app.env, "READY=1")
+                notify(app.env, "READY=1")
                 current = _supervise(current, engine, config, signals)
     log.info("stopped")
 
@@ -68,15 +117,15 @@ def _supervise(
     By then every worker has ended, or the next engine would do the same work beside it.
     """
     reloaded = None
-    interval = min(POLL_SECONDS, systemd.watchdog_seconds(app.env) or POLL_SECONDS)
+    interval = min(POLL_SECONDS, watchdog_seconds(app.env) or POLL_SECONDS)
     while True:
-        if systemd.watchdog_seconds(app.env) and engine.is_healthy:
-            systemd.notify(app.env, "WATCHDOG=1")
+        if watchdog_seconds(app.env) and engine.is_healthy:
+            notify(app.env, "WATCHDOG=1")
         number = None
         with suppress(queue.Empty):
             number = signals.get(timeout=interval)
         if number in (signal.SIGTERM, signal.SIGINT):
-            systemd.notify(app.env, "STOPPING=1")
+            notify(app.env, "STOPPING=1")
             return None
         if reloaded := config.changed(asked=number == signal.SIGHUP) or reloaded:
             if not (busy := engine.stop()):

@@ -5,12 +5,12 @@ import threading
 from pathlib import Path
 
 from lessond.agents.registry import LogRoot
+from lessond.app import App
 from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.watcher import Watcher
-from lessond.handlers.app import App
-from lessond.handlers.skill_folders import skill_roots, sync_skills
 from lessond.log import log
-from lessond.store import facts, skills
+from lessond.skills.installed import skill_roots, sync_skills
+from lessond.store import keyvalue, skills
 
 # An editor's save is several events, and halfway through it the file may be gone.
 _SAVE_SECONDS = 0.3
@@ -30,7 +30,7 @@ class SkillWatch:
             installed = skills.every(tx)
         if announce and not installed:
             with self._app.store.write() as tx:
-                facts.put(tx, "started_without_skills", True)
+                keyvalue.put(tx, "started_without_skills", True)
         if announce:
             for root in roots:
                 if count := sum(skill.path.is_relative_to(root) for skill in installed):
@@ -69,7 +69,7 @@ def rescore_skills(app: App, only: set[Path] | None = None) -> None:
     with app.store.read() as tx:
         if not skills.every(tx):
             return
-    from lessond.handlers.scoring import rescore
+    from lessond.skills.scoring import rescore
 
     rescore(app, only)
 

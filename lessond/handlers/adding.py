@@ -4,27 +4,29 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
+from lessond.app import App
+from lessond.app.inbox import Choice
+from lessond.app.projects import Projects
 from lessond.config.folders import expand
+from lessond.delivery import deliveries
 from lessond.errors import InputError
-from lessond.handlers import decisions, rules
-from lessond.handlers.app import App
-from lessond.handlers.grouping import related_patterns
-from lessond.handlers.kinds.adoption import adopt
-from lessond.handlers.kinds.view import Choice
-from lessond.handlers.own_lines import own_line_of
-from lessond.handlers.projects import Projects
-from lessond.handlers.staging import raise_to
-from lessond.learning.display import typed_rule
-from lessond.learning.scopes import EVERYWHERE, Origin, Reach
-from lessond.learning.signals import Lesson, Message, Scope
-from lessond.learning.stages import Stage
-from lessond.learning.subjects import subject_of, type_of
-from lessond.learning.tokens import tokens
-from lessond.store import deliveries, patterns, proposals, sightings
+from lessond.handlers import decisions
+from lessond.lessons import patterns, rules, sightings
+from lessond.lessons.filing import related_patterns
+from lessond.lessons.kinds.adoption import adopt
+from lessond.lessons.lesson import Lesson, subject_of, type_of
+from lessond.lessons.own_rules import own_line_of
+from lessond.lessons.sightings import Finder, Sighting
+from lessond.lessons.stage_changes import raise_to
+from lessond.lessons.stages import Stage
+from lessond.scopes import EVERYWHERE, Origin, Reach, Scope
+from lessond.store import proposals
 from lessond.store.database import Tx
-from lessond.store.proposals import State
-from lessond.store.sightings import Finder, Sighting
-from lessond.store.turns import Said
+from lessond.store.messages import Message
+from lessond.store.proposals import ProposalState
+from lessond.text.cues import Exchange
+from lessond.text.display import typed_rule
+from lessond.text.phrasebook import tokens
 
 _AGENT = "you"
 
@@ -46,7 +48,7 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
     lesson = Lesson(rule, True, type_of(rule, reach.scope), reach.scope, subject_of(rule))
     alike, opposite = related_patterns(tx, lesson, origin)
     for known in alike:
-        approvals = proposals.about(tx, known.id, State.APPROVED)
+        approvals = proposals.about(tx, known.id, ProposalState.APPROVED)
         is_the_same = tokens(known.rule.rstrip(".。")) == tokens(rule.rstrip(".。"))
         if known.stage is Stage.CONFIRMED and is_the_same and approvals:
             return approvals[0].id
@@ -58,17 +60,17 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
     rules.reword(tx, pattern_id, rule)
     for rival in opposite:
         patterns.oppose(tx, pattern_id, rival.id)
-    for asked in proposals.about(tx, pattern_id, State.OPEN):
+    for asked in proposals.about(tx, pattern_id, ProposalState.OPEN):
         proposals.withdraw(tx, asked.id, "you added the rule yourself.")
     patterns.update(tx, pattern_id, **asdict(reach), here=project, type=lesson.type)
-    decided = {"state": State.APPROVED, "decided_at": app.now(), "decided_by": by}
+    decided = {"state": ProposalState.APPROVED, "decided_at": app.now(), "decided_by": by}
     proposal_id = proposals.add(tx, "rule", rule, app.now(), pattern_id=pattern_id)
     assert proposal_id
     proposals.update(tx, proposal_id, **decided)
     cause = f"proposal {proposal_id} added by {by}"
     adopt(app, tx, proposals.get(tx, proposal_id), reach.scope, cause)
     name = f"proposal {proposal_id}"
-    said = Said(_AGENT, name, name, app.now(), origin, Message(rule))
+    said = Message(_AGENT, name, name, app.now(), origin, Exchange(rule))
     sightings.add(tx, pattern_id, Sighting(said, lesson, True, 0, Finder.GIVEN))
     patterns.update(tx, pattern_id, own_line=own_line_of(app, tx, patterns.get(tx, pattern_id)))
     return proposal_id
@@ -87,7 +89,7 @@ def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int
     if pattern.stage is not Stage.CONFIRMED:
         rules.reword(tx, pattern_id, rule)
         raise_to(app, tx, pattern_id, Stage.PENDING, "worded by you")
-        asked = proposals.about(tx, pattern_id, State.OPEN)[0]
+        asked = proposals.about(tx, pattern_id, ProposalState.OPEN)[0]
         proposals.update(tx, asked.id, title=rule)
         return asked.id
     if rule == pattern.rule:
@@ -99,7 +101,7 @@ def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int
                 f"Rule {rival.id} says the opposite, so nothing changed: {rival.rule} "
                 "`lessond add` with the new wording puts it in that rule's place."
             )
-    for asked in proposals.about(tx, pattern_id, State.OPEN):
+    for asked in proposals.about(tx, pattern_id, ProposalState.OPEN):
         proposals.withdraw(tx, asked.id, "you reworded the rule.")
     title, details = f"Reword: {pattern.rule}", {"reason": "You asked for it.", "wording": rule}
     proposal_id = proposals.add(

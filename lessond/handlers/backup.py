@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -11,16 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from lessond.app import App, Clock
 from lessond.config.folders import Folders
 from lessond.config.settings import Settings
 from lessond.errors import InputError, LessondError
 from lessond.handlers import later_rules
-from lessond.handlers.app import App, Clock
-from lessond.handlers.restoring import CONFIG_FILES, DATABASE, FOLDERS, finish_restore, swap_in
 from lessond.store import journal
 from lessond.store.database import Store, StoreError, scalar
-from lessond.store.locks import held
-from lessond.store.private import replacing
+from lessond.store.own_files import held, replacing
+from lessond.store.restoring import CONFIG_FILES, DATABASE, FOLDERS, finish_restore, swap_in
 
 _SCRATCH = ".scratch"
 
@@ -47,8 +45,7 @@ def back_up(app: App, target: Path) -> None:
         # Planned writes name this machine's paths, so none is left for a restore to make.
         journal.carry_out(app.store)
         snapshot = scratch / DATABASE
-        with app.store.read() as tx, closing(sqlite3.connect(snapshot)) as copy:
-            tx.conn.backup(copy)
+        app.store.copy_to(snapshot)
         archive.write(snapshot, DATABASE)
         files = {name: app.folders.config / name for name in CONFIG_FILES}
         files |= {str(p.relative_to(data)): p for f in FOLDERS for p in (data / f).rglob("*")}

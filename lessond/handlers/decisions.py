@@ -3,20 +3,22 @@
 Each runs in the caller's transaction and only plans its writes: see `coordinator.decide`.
 """
 
+from lessond.app import App
+from lessond.app.inbox import Choice, ProposalKind, Rewordable, View
 from lessond.errors import InputError, LessondError
-from lessond.handlers.app import App
-from lessond.handlers.kinds import evolution, memory
-from lessond.handlers.kinds.adoption import Adoption
-from lessond.handlers.kinds.improvement import SkillImprovement
-from lessond.handlers.kinds.replacement import Replacement
-from lessond.handlers.kinds.retirement import Retirement
-from lessond.handlers.kinds.view import Choice, ProposalKind, Rewordable, View
-from lessond.learning.display import typed_rule
-from lessond.learning.stages import Stage
-from lessond.store import patterns, proposals
-from lessond.store.database import Tx
-from lessond.store.patterns import Pattern
-from lessond.store.proposals import Proposal, State
+from lessond.evolution import kinds as evolution
+from lessond.lessons import patterns
+from lessond.lessons.kinds.adoption import Adoption
+from lessond.lessons.kinds.replacement import Replacement
+from lessond.lessons.kinds.retirement import Retirement
+from lessond.lessons.patterns import Pattern
+from lessond.lessons.stages import Stage
+from lessond.memory import kinds
+from lessond.skills.improve.proposal import SkillImprovement
+from lessond.store import proposals
+from lessond.store.database import ReadTx, Tx
+from lessond.store.proposals import Proposal, ProposalState
+from lessond.text.display import typed_rule
 
 KINDS: dict[str, ProposalKind] = {
     "rule": Adoption(),
@@ -25,20 +27,20 @@ KINDS: dict[str, ProposalKind] = {
     "revise": Retirement(),
     "retire": Retirement(),
     "improve": SkillImprovement(),
-    **memory.KINDS,
+    **kinds.KINDS,
     **evolution.KINDS,
 }
 
 
 class AlreadyDecidedError(LessondError):
     def __init__(self, proposal: Proposal) -> None:
-        remedy = "" if proposal.state is State.WITHDRAWN else " Undo it to decide again."
+        remedy = "" if proposal.state is ProposalState.WITHDRAWN else " Undo it to decide again."
         super().__init__(
             f"Proposal {proposal.id} is already {proposal.state}, so nothing changed.{remedy}"
         )
 
 
-def view(app: App, tx: Tx, proposal: Proposal) -> View:
+def view(app: App, tx: ReadTx, proposal: Proposal) -> View:
     return KINDS[proposal.kind].view(app, tx, proposal)
 
 
@@ -50,22 +52,22 @@ def approve(app: App, tx: Tx, proposal_id: int, choice: Choice, by: str) -> None
     if choice.text is not None:
         reword(app, tx, proposal_id, choice.text)
         proposal = proposals.get(tx, proposal_id)
-    cause = _decide(app, tx, proposal, State.APPROVED, by)
+    cause = _decide(app, tx, proposal, ProposalState.APPROVED, by)
     KINDS[proposal.kind].approve(app, tx, proposal, choice, cause)
 
 
 def reject(app: App, tx: Tx, proposal_id: int, by: str) -> None:
     proposal = open_one(tx, proposal_id)
-    cause = _decide(app, tx, proposal, State.REJECTED, by)
+    cause = _decide(app, tx, proposal, ProposalState.REJECTED, by)
     KINDS[proposal.kind].reject(app, tx, proposal, cause)
 
 
 def undo(app: App, tx: Tx, proposal_id: int, by: str) -> None:
     """Take back an approval or a rejection. The proposal returns to the inbox, with no new card."""
     proposal = find(tx, proposal_id)
-    if proposal.state not in (State.APPROVED, State.REJECTED):
+    if proposal.state not in (ProposalState.APPROVED, ProposalState.REJECTED):
         raise LessondError(f"Proposal {proposal_id} is {proposal.state}: there is nothing to undo.")
-    proposals.update(tx, proposal_id, state=State.OPEN)
+    proposals.update(tx, proposal_id, state=ProposalState.OPEN)
     KINDS[proposal.kind].undo(app, tx, proposal, f"proposal {proposal_id} undone by {by}")
     proposals.update(tx, proposal_id, held=True)
 
@@ -78,7 +80,7 @@ def reword(app: App, tx: Tx, proposal_id: int, text: str) -> None:
     kind.reword(app, tx, proposal, typed_rule(text))
 
 
-def find(tx: Tx, proposal_id: int) -> Proposal:
+def find(tx: ReadTx, proposal_id: int) -> Proposal:
     """Patterns have numbers too, and one of those is the likeliest mistake."""
     try:
         return proposals.get(tx, proposal_id)
@@ -91,10 +93,10 @@ def find(tx: Tx, proposal_id: int) -> Proposal:
         ) from None
 
 
-def _way_to_decide(tx: Tx, pattern: Pattern) -> str:
-    for asked in proposals.about(tx, pattern.id, State.OPEN):
+def _way_to_decide(tx: ReadTx, pattern: Pattern) -> str:
+    for asked in proposals.about(tx, pattern.id, ProposalState.OPEN):
         return f"Its proposal is {asked.id}: `lessond approve {asked.id}`, or `reject {asked.id}`."
-    approvals = proposals.about(tx, pattern.id, State.APPROVED)
+    approvals = proposals.about(tx, pattern.id, ProposalState.APPROVED)
     if approvals and pattern.stage is Stage.CONFIRMED:
         return (
             f"It is a rule already: `lessond undo {approvals[0].id}` takes it out, and "
@@ -106,9 +108,9 @@ def _way_to_decide(tx: Tx, pattern: Pattern) -> str:
     )
 
 
-def open_one(tx: Tx, proposal_id: int) -> Proposal:
+def open_one(tx: ReadTx, proposal_id: int) -> Proposal:
     proposal = find(tx, proposal_id)
-    if proposal.state is not State.OPEN:
+    if proposal.state is not ProposalState.OPEN:
         raise AlreadyDecidedError(proposal)
     return proposal
 
@@ -119,6 +121,6 @@ def _no_such_choice(proposal: Proposal, what: str) -> InputError:
     )
 
 
-def _decide(app: App, tx: Tx, proposal: Proposal, state: State, by: str) -> str:
+def _decide(app: App, tx: Tx, proposal: Proposal, state: ProposalState, by: str) -> str:
     proposals.update(tx, proposal.id, state=state, decided_at=app.now(), decided_by=by)
     return f"proposal {proposal.id} {state} by {by}"

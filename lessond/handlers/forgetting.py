@@ -9,28 +9,30 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from lessond.agents.reading import without_readers, without_replies
+from lessond.app import App, leftovers
+from lessond.app.projects import Projects
 from lessond.config.folders import expand
+from lessond.delivery import deliveries
+from lessond.delivery.writing import obstacle
 from lessond.errors import InputError
-from lessond.handlers import leftovers
-from lessond.handlers.app import App
-from lessond.handlers.delivery import obstacle
-from lessond.handlers.destinations import project_in_question
-from lessond.handlers.evolution.forgetting import forget as forget_evolution
-from lessond.handlers.evolution.forgetting import forget_repairs
-from lessond.handlers.grouping import terms_of
-from lessond.handlers.memory.forgetting import forget as forget_memories
-from lessond.handlers.projects import Projects
-from lessond.handlers.restoring import set_aside
-from lessond.handlers.rules import update_opposites
+from lessond.evolution.forgetting import forget as forget_evolution
+from lessond.evolution.forgetting import forget_repairs
+from lessond.handlers import cleanup
 from lessond.handlers.slices import forgotten_until
-from lessond.handlers.staging import restage
-from lessond.learning.scopes import EVERYWHERE
-from lessond.learning.signals import Lesson
-from lessond.learning.stages import Stage
-from lessond.store import deliveries, erasure, logs, model_calls, outbox, patterns, sightings
+from lessond.lessons import patterns, sightings
+from lessond.lessons.destinations import project_in_question
+from lessond.lessons.filing import terms_of
+from lessond.lessons.lesson import Lesson
+from lessond.lessons.rules import update_opposites
+from lessond.lessons.stage_changes import restage
+from lessond.lessons.stages import Stage
+from lessond.memory.forgetting import forget as forget_memories
+from lessond.memory.writing import at_rest
+from lessond.scopes import EVERYWHERE
+from lessond.store import erasure, logs, model_calls, outbox
 from lessond.store.database import Tx
 from lessond.store.erasure import Place, Traces
-from lessond.store.memory.writing import at_rest
+from lessond.store.restoring import set_aside
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,12 @@ def forget_pattern(app: App, pattern_id: int, *, dry_run: bool = False) -> Forgo
 
 
 def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgotten:
-    leftovers.clear(app)
+    cleanup.clear(app)
     with at_rest(app.store), app.store.write() as tx:
         gone = erase(tx)
         if dry_run:
             tx.conn.rollback()
-    leftovers.clear(app)
+    cleanup.clear(app)
     return gone
 
 

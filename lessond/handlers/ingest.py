@@ -1,14 +1,20 @@
-"""Taking in a log: its turns, what it was about and its cursor commit together, or not at all."""
+"""What would be taken from some logs, with nothing stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from lessond.agents.discovery import FoundLog, LogFinder
-from lessond.handlers.app import App
-from lessond.handlers.projects import Projects
-from lessond.handlers.slices import Slice, Slicer
-from lessond.log import log as logger
-from lessond.store import conversations, erasure, facts, logs, turns
+from lessond.agents.discovery import FoundLog, LogFinder, logs_under
+from lessond.agents.reading import turns_in
+from lessond.agents.records import Batch, UnreadableLogError
+from lessond.app import App
+from lessond.app.projects import Projects
+from lessond.errors import InputError
+from lessond.handlers.slices import Slice, Slicer, turns_of
+from lessond.log import log
+from lessond.store import conversations, erasure, keyvalue, logs, messages
 from lessond.store.database import Tx
+from lessond.store.messages import Message
+from lessond.text.display import counted
 
 _BYTES_TO_A_COMMIT = 16 << 20
 _TURNS_TO_A_COMMIT = 400
@@ -22,9 +28,9 @@ def reread_if_less_is_ignored(app: App) -> None:
     # As digests, since a project that is ignored may be forgotten as well.
     ignore = [erasure.tombstone("project", glob) for glob in app.settings.logs.ignore]
     with app.store.write() as tx:
-        if not set(facts.get(tx, "ignore") or ()) <= set(ignore):
+        if not set(keyvalue.get(tx, "ignore") or ()) <= set(ignore):
             logs.remove(tx, list(logs.signatures(tx)))
-        facts.put(tx, "ignore", ignore)
+        keyvalue.put(tx, "ignore", ignore)
 
 
 def changed_logs(app: App, finder: LogFinder) -> list[FoundLog]:
@@ -66,7 +72,7 @@ class Intake:
 
     def add(self, piece: Slice) -> bool:
         if piece.progress.problem:
-            logger.warning(piece.progress.problem)
+            log.warning(piece.progress.problem)
         self._slices.append(piece)
         self._progress[piece.progress.path] = piece.progress
         self._bytes += piece.bytes_read
@@ -83,9 +89,9 @@ class Intake:
             overtaken = erasure.tombstones(tx) != self.slicer.tombstones
             for piece in () if overtaken else self._slices:
                 met = [(said, _is_new(tx, said.agent, ids)) for said, ids in piece.taken]
-                turns.add(tx, [said for said, is_new in met if is_new])
+                messages.add(tx, [said for said, is_new in met if is_new])
                 if self._app.settings.llm:
-                    turns.refill(tx, [said for said, is_new in met if not is_new])
+                    messages.refill(tx, [said for said, is_new in met if not is_new])
                 for (day, project), found in piece.subjects.items():
                     conversations.add_words(tx, day, project, found)
                 logs.put(tx, piece.progress)
@@ -95,5 +101,37 @@ class Intake:
 
 
 def _is_new(tx: Tx, agent: str, ids: set[str]) -> bool:
-    claimed = [turns.claim(tx, agent, message_id) for message_id in ids]
+    claimed = [messages.claim(tx, agent, message_id) for message_id in ids]
     return all(claimed)
+
+
+def preview(app: App, paths: Sequence[Path]) -> Iterator[Message]:
+    projects, seen = Projects(app), set[tuple[str, str]]()
+    for batch in _batches_under(paths, projects):
+        for said, ids in turns_of(batch, projects):
+            keys = {(said.agent, message_id) for message_id in ids}
+            if seen.isdisjoint(keys):
+                yield said
+            seen |= keys
+
+
+def _batches_under(paths: Sequence[Path], projects: Projects) -> Iterator[Batch]:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a log, or a folder of logs.")
+    for found in logs_under(paths):
+        try:
+            read_bytes = skipped = 0
+            for batch in turns_in(found, projects.is_ignored):
+                read_bytes, skipped = read_bytes + batch.bytes_read, skipped + batch.skipped_lines
+                if batch.doubt:
+                    log.warning(batch.doubt)
+                yield batch
+            if skipped:
+                log.warning(f"Skipped {counted(skipped, 'damaged line')} of {found.path}.")
+            elif not read_bytes and Path(found.path).stat().st_size:
+                log.warning(f"{found.path} holds no whole record. Each goes on a line of its own.")
+        except UnreadableLogError as error:
+            if len(paths) == 1 and paths[0].is_file():
+                raise
+            log.warning(str(error))

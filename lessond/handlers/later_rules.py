@@ -12,21 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from lessond.agents.registry import AGENTS
-from lessond.agents.targets import targets
-from lessond.handlers import rules
-from lessond.handlers.app import App
-from lessond.handlers.delivery import is_only_rules, text_of
-from lessond.handlers.staging import ADOPTING
-from lessond.learning.display import as_rule
-from lessond.learning.grouping import compare, key_terms
-from lessond.learning.scopes import EVERYWHERE, Reach
-from lessond.learning.signals import Relation, Scope
-from lessond.learning.stages import Stage
-from lessond.skills import block
-from lessond.store import deliveries, facts, journal, patterns, proposals, skills, turns
-from lessond.store.database import Tx
-from lessond.store.deliveries import Destination, State
-from lessond.store.patterns import Pattern
+from lessond.app import App
+from lessond.delivery import block, deliveries
+from lessond.delivery.deliveries import DeliveryState, Destination
+from lessond.delivery.targets import targets
+from lessond.delivery.writing import is_only_rules, text_of
+from lessond.lessons import patterns, rules
+from lessond.lessons.patterns import Pattern
+from lessond.lessons.stage_changes import ADOPTING
+from lessond.lessons.stages import Stage
+from lessond.scopes import EVERYWHERE, Reach, Scope
+from lessond.store import journal, keyvalue, messages, proposals, skills
+from lessond.store.database import ReadTx, Tx
+from lessond.text.display import as_rule
+from lessond.text.similarity import Relation, compare, key_terms
 
 _LOOK_AGAIN = "restored"
 _CANDIDATES = 8
@@ -38,20 +37,24 @@ def reconcile(app: App, tx: Tx, replaced: Path) -> tuple[int, int]:
     for delivery in deliveries.every(tx):
         # A line that is not in its file was lost, rather than deleted.
         present = _lines_in(delivery.destination.path)
-        if delivery.state is State.WRITTEN and present is not None and delivery.tag not in present:
-            deliveries.save(tx, replace(delivery, state=State.ADDING, problem=None))
+        if (
+            delivery.state is DeliveryState.WRITTEN
+            and present is not None
+            and delivery.tag not in present
+        ):
+            deliveries.save(tx, replace(delivery, state=DeliveryState.ADDING, problem=None))
     later = _adopt_all(app, tx, _projects_with_rules(replaced))
-    facts.put(tx, _LOOK_AGAIN, True)
-    missing = {d.pattern_id for d in deliveries.unfinished(tx) if d.state is State.ADDING}
+    keyvalue.put(tx, _LOOK_AGAIN, True)
+    missing = {d.pattern_id for d in deliveries.unfinished(tx) if d.state is DeliveryState.ADDING}
     return len(missing), later
 
 
 def look_again(app: App) -> None:
     """Once after a restore, when the logs have named the projects and skills that are newer."""
     with app.store.write() as tx:
-        if facts.get(tx, _LOOK_AGAIN):
+        if keyvalue.get(tx, _LOOK_AGAIN):
             _adopt_all(app, tx, ())
-            facts.put(tx, _LOOK_AGAIN, None)
+            keyvalue.put(tx, _LOOK_AGAIN, None)
 
 
 def _projects_with_rules(database: Path) -> list[str]:
@@ -76,10 +79,10 @@ def _adopt_all(app: App, tx: Tx, projects: Collection[str]) -> int:
     return len(unknown)
 
 
-def _files(app: App, tx: Tx, projects: Collection[str]) -> Iterator[tuple[Reach, Destination]]:
-    heard = {row["agent"] for row in turns.by_agent(tx)}
+def _files(app: App, tx: ReadTx, projects: Collection[str]) -> Iterator[tuple[Reach, Destination]]:
+    heard = {row["agent"] for row in messages.by_agent(tx)}
     agents = [name for name, agent in AGENTS.items() if name in heard or agent.installed(app.env)]
-    folders = filter(lambda p: Path(p).is_absolute(), sorted({*projects, *turns.projects(tx)}))
+    folders = filter(lambda p: Path(p).is_absolute(), sorted({*projects, *messages.projects(tx)}))
     for project in (None, *folders):
         reach = Reach(Scope.PROJECT, project) if project else EVERYWHERE
         for to in targets(agents, app.env, Path(project) if project else None):
@@ -123,14 +126,14 @@ def _adopt(app: App, tx: Tx, reach: Reach, tag: str, lines: dict[Destination, st
             journal.own(tx, file.path)
 
 
-def _is_in_a_file(tx: Tx, pattern: Pattern) -> bool:
-    return any(d.state is State.WRITTEN for d in deliveries.of_pattern(tx, pattern.id))
+def _is_in_a_file(tx: ReadTx, pattern: Pattern) -> bool:
+    return any(d.state is DeliveryState.WRITTEN for d in deliveries.of_pattern(tx, pattern.id))
 
 
 def _record_approval(
     app: App, tx: Tx, pattern_id: int, rule: str, replaced: list[rules.Snapshot]
 ) -> None:
-    states = (proposals.State.OPEN, proposals.State.APPROVED)
+    states = (proposals.ProposalState.OPEN, proposals.ProposalState.APPROVED)
     asked = [p for s in states for p in proposals.about(tx, pattern_id, s) if p.kind in ADOPTING]
     number = asked[0].id if asked else proposals.add(tx, "rule", rule, app.now())
     assert number
@@ -141,7 +144,7 @@ def _record_approval(
         pattern_id=pattern_id,
         title=rule,
         details={"replaced": earlier + replaced},
-        state=proposals.State.APPROVED,
+        state=proposals.ProposalState.APPROVED,
         decided_at=app.now(),
         decided_by="a restore",
     )

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
 
+from lessond.app import App
+from lessond.app.inbox import FileNote
+from lessond.delivery import deliveries
 from lessond.errors import LessondError
 from lessond.handlers import decisions
-from lessond.handlers.app import App
-from lessond.handlers.assessment import Assessment, Assessor
-from lessond.handlers.kinds.rule_files import outcome
-from lessond.handlers.kinds.view import FileNote
-from lessond.learning.effectiveness import Side, trend
-from lessond.learning.stages import LADDER, SHOWN, Stage
-from lessond.learning.words import words
-from lessond.store import deliveries, feedback, patterns, proposals, sightings
-from lessond.store.database import Tx, stamp
-from lessond.store.patterns import Pattern
-from lessond.store.proposals import Proposal, State
-
-Json = dict[str, Any]
+from lessond.lessons import feedback, patterns, sightings
+from lessond.lessons.assessment import Assessment, Assessor
+from lessond.lessons.destinations import outcome
+from lessond.lessons.effectiveness import Side, trend
+from lessond.lessons.patterns import Pattern
+from lessond.lessons.stages import LADDER, SHOWN, Stage
+from lessond.store import proposals
+from lessond.store.database import ReadTx, stamp
+from lessond.store.proposals import Proposal, ProposalState
+from lessond.text.display import Json
+from lessond.text.words import words
 
 
 def list_patterns(app: App, stages: Iterable[Stage] = SHOWN) -> list[Json]:
@@ -63,7 +63,7 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
         return {
             **_listed(proposal),
             "state": proposal.state,
-            "decided_by": None if proposal.state is State.OPEN else proposal.decided_by,
+            "decided_by": None if proposal.state is ProposalState.OPEN else proposal.decided_by,
             "withdrawn_because": proposal.withdrawn_because,
             "heading": view.heading,
             "text": view.text,
@@ -78,7 +78,7 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
 def describe_decision(app: App, proposal_id: int) -> Json:
     """A proposal that was just decided. Raises if its write was overtaken by a hand edit."""
     found = describe_proposal(app, proposal_id)
-    if found["state"] is State.WITHDRAWN:
+    if found["state"] is ProposalState.WITHDRAWN:
         raise LessondError(f"Proposal {proposal_id} was withdrawn: {found['withdrawn_because']}")
     return found
 
@@ -104,11 +104,11 @@ def summary(assessment: Assessment) -> Json:
     }
 
 
-def _pattern(app: App, tx: Tx, pattern_id: int) -> Json:
+def _pattern(app: App, tx: ReadTx, pattern_id: int) -> Json:
     return _details(tx, Assessor(tx, app.now()).assess(patterns.get(tx, pattern_id)))
 
 
-def _details(tx: Tx, assessment: Assessment) -> Json:
+def _details(tx: ReadTx, assessment: Assessment) -> Json:
     pattern_id, line = assessment.pattern.id, assessment.pattern.own_line
     comparison, measured = assessment.comparison, feedback.history(tx, pattern_id)
     return {

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 
-from lessond.agents.reading import UnreadableLogError, read, without_readers, without_replies
-from lessond.agents.records import Batch, FoundLog
-from lessond.handlers.projects import Projects
-from lessond.learning.display import visible
-from lessond.learning.excerpts import trimmed
-from lessond.learning.redaction import redact
-from lessond.learning.scopes import Origin
-from lessond.learning.signals import Message
-from lessond.learning.words import words
+from lessond.agents.reading import read, without_readers, without_replies
+from lessond.agents.records import Batch, FoundLog, UnreadableLogError
+from lessond.app.projects import Projects
+from lessond.scopes import Origin
 from lessond.store.conversations import Day
 from lessond.store.database import local_day
 from lessond.store.erasure import tombstone, with_folders_above
 from lessond.store.logs import Progress
-from lessond.store.turns import Said
+from lessond.store.messages import Message
+from lessond.text.cues import Exchange
+from lessond.text.display import visible
+from lessond.text.excerpts import trimmed
+from lessond.text.redaction import redact
+from lessond.text.words import words
 
-Taken = tuple[Said, set[str]]  # a redacted turn, with every id by which it is known
+Taken = tuple[Message, set[str]]  # a redacted turn, with every id by which it is known
 Subjects = dict[tuple[Day, str | None], set[str]]  # the words of each day and project
 
 
@@ -78,7 +78,7 @@ class Slicer:
         buried = self.tombstones and self.tombstones.get(tombstone("day", " ".join(day)))
         return not buried or at > buried
 
-    def _subjects(self, batch: Batch, said: list[Said]) -> Subjects:
+    def _subjects(self, batch: Batch, said: list[Message]) -> Subjects:
         agent = batch.agent or ""
         texts: Subjects = defaultdict(set)
         for call in batch.tool_calls:
@@ -106,18 +106,18 @@ def forgotten_until(
 def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
     for turn in batch.turns:
         origin = Origin(projects.root_of(turn.cwd), turn.skill)
-        message = Message(redact(turn.text), turn.previous)
-        said = Said(
+        message = Exchange(redact(turn.text), turn.previous)
+        said = Message(
             batch.agent or "", turn.id, turn.conversation, turn.at, origin, message, turn.cwd
         )
         yield said, {turn.id, turn.copy_of or turn.id}
 
 
-def _trimmed(said: Said) -> Said:
+def _trimmed(said: Message) -> Message:
     text = trimmed(said.message.text)
     if text == said.message.text:
         return said
-    return replace(said, message=Message(text, said.message.previous))
+    return replace(said, message=Exchange(text, said.message.previous))
 
 
 def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:

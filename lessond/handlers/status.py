@@ -6,28 +6,22 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
-from lessond.handlers.app import App
-from lessond.handlers.evolution.schedule import evolution_status
+from lessond.app import App
+from lessond.delivery import deliveries
+from lessond.evolution.schedule import evolution_status
 from lessond.handlers.ingest import log_finder
-from lessond.handlers.kinds.rule_files import outcome
-from lessond.handlers.memory.expiry import notices
-from lessond.learning.display import counted
-from lessond.learning.stages import Stage
+from lessond.lessons import patterns
+from lessond.lessons.destinations import outcome
 from lessond.lessons.languages import count_beyond_offline
-from lessond.store import (
-    deliveries,
-    facts,
-    journal,
-    logs,
-    outbox,
-    patterns,
-    proposals,
-    scores,
-    turns,
-)
-from lessond.store.database import StoreError, Tx
-from lessond.store.locks import is_held
+from lessond.lessons.policy import current_policy, policy_file
+from lessond.lessons.stages import Stage
+from lessond.memory.expiry import notices
+from lessond.skills import score_history
+from lessond.store import journal, keyvalue, logs, messages, outbox, proposals
+from lessond.store.database import ReadTx, StoreError
 from lessond.store.model_calls import spend_by_role
+from lessond.store.own_files import is_held
+from lessond.text.display import counted
 
 _SILENT_RECORDS = 30
 _LATEST_WEIGHED = 200
@@ -56,7 +50,7 @@ def status(app: App) -> dict[str, Any]:
             "model": llm
             and {
                 "provider": llm.provider,
-                "waiting_turns": turns.count_unread_by_model(tx),
+                "waiting_turns": messages.count_unread_by_model(tx),
                 "spend": spend_by_role(tx, app.now()),
                 "budgets": {"daily": llm.daily_tokens, "evolution": llm.weekly_evolution_tokens},
             },
@@ -78,14 +72,14 @@ def health(app: App) -> dict[str, Any]:
     return {"status": "degraded" if found else "healthy", "problems": found}
 
 
-def warnings(app: App, tx: Tx) -> Iterator[str]:
-    yield from dict.fromkeys(facts.problems(tx).values())
+def warnings(app: App, tx: ReadTx) -> Iterator[str]:
+    yield from dict.fromkeys(keyvalue.problems(tx).values())
     yield from outbox.parked(tx)
     yield from journal.problems(tx)
     for delivery in deliveries.every(tx):
-        if delivery.problem and delivery.state is not deliveries.State.DELETED:
+        if delivery.problem and delivery.state is not deliveries.DeliveryState.DELETED:
             file = outcome(delivery)
-            approvals = proposals.about(tx, delivery.pattern_id, proposals.State.APPROVED)
+            approvals = proposals.about(tx, delivery.pattern_id, proposals.ProposalState.APPROVED)
             number = "".join(f" (proposal {approval.id})" for approval in approvals[-1:])
             yield f"Rule {delivery.pattern_id}{number} in {app.short(file.path)} is {file.note}."
     for rule in patterns.at_stages(tx, [Stage.CONFIRMED]):
@@ -98,7 +92,7 @@ def warnings(app: App, tx: Tx) -> Iterator[str]:
                 "If you have been typing to it, its format may have changed: upgrade lessond."
             )
     yield from _unread_language(app, tx)
-    for scored in scores.latest(tx, by_daemon=True).values():
+    for scored in score_history.latest(tx, by_daemon=True).values():
         if scored.alert and app.now() - scored.at < _ALERTS_LAST:
             yield scored.alert
     unreadable = logs.problems(tx)
@@ -109,12 +103,12 @@ def warnings(app: App, tx: Tx) -> Iterator[str]:
     for path in (*settings.logs.paths, *settings.skills.paths, *settings.learning.imports):
         if not os.path.exists(path):
             yield f"{path} is in the config but cannot be found. It is read once it can."
-    yield from (f"{app.policy_file.path}: {warning}" for warning in app.policy.warnings)
+    yield from (f"{policy_file(app)}: {warning}" for warning in current_policy(app).warnings)
 
 
-def _unread_language(app: App, tx: Tx) -> Iterator[str]:
+def _unread_language(app: App, tx: ReadTx) -> Iterator[str]:
     if app.settings.llm is None:
-        latest = [said.message.text for said in turns.latest(tx, _LATEST_WEIGHED).values()]
+        latest = [said.message.text for said in messages.latest(tx, _LATEST_WEIGHED).values()]
         if count := count_beyond_offline(latest):
             yield (
                 f"{count} of your last {counted(len(latest), 'message')} are in a language that "
@@ -122,10 +116,10 @@ def _unread_language(app: App, tx: Tx) -> Iterator[str]:
             )
 
 
-def _agents(tx: Tx) -> dict[str, dict[str, Any]]:
+def _agents(tx: ReadTx) -> dict[str, dict[str, Any]]:
     agents: dict[str, dict[str, Any]] = defaultdict(
         lambda: {"files": 0, "turns": 0, "skipped_lines": 0, "last_activity": None}
     )
-    for row in (*logs.by_agent(tx), *turns.by_agent(tx)):
+    for row in (*logs.by_agent(tx), *messages.by_agent(tx)):
         agents[row.pop("agent")].update(row)
     return dict(sorted(agents.items()))

@@ -5,19 +5,52 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import RootModel
+
+from lessond.app import App
+from lessond.config.llm import Role
 from lessond.errors import InputError
-from lessond.handlers import grouping, learn, model_reading
-from lessond.handlers.app import App
-from lessond.learning.display import as_rule
-from lessond.learning.excerpts import trimmed
-from lessond.learning.redaction import redact
-from lessond.learning.signals import Message, Reading
-from lessond.lessons.comparing import PAIRS_TO_A_CALL, relations
+from lessond.lessons import filing, reading_queue
+from lessond.lessons.lesson import Reading
+from lessond.lessons.offline import reading as learn
+from lessond.lessons.policy import current_policy
+from lessond.lessons.prompting import compact, instructions
 from lessond.lessons.reading import Context
 from lessond.llm.errors import BadReplyError, ModelError
+from lessond.llm.model import Model
+from lessond.llm.replies import parse_json, unusable
 from lessond.log import log
-from lessond.store.turns import Detector
-from lessond.textfile import read_text
+from lessond.store.messages import Detector
+from lessond.text.cues import Exchange
+from lessond.text.display import as_rule
+from lessond.text.excerpts import both_ends, trimmed
+from lessond.text.files import read_text
+from lessond.text.redaction import redact
+from lessond.text.similarity import Relation
+
+PAIRS_TO_A_CALL = 40
+
+_LONGEST = 1000
+
+
+def relations(model: Model, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
+    """One call. None stands for a pair that the reply left out or got wrong."""
+    # By number, not by position, so that one missing answer cannot shift the others.
+    numbered = {
+        str(number): {"a": both_ends(a, _LONGEST), "b": both_ends(b, _LONGEST)}
+        for number, (a, b) in enumerate(pairs, 1)
+    }
+
+    def parse(answer: str) -> list[Relation | None]:
+        said = parse_json(answer, RootModel[dict[str, Any]]).root
+        named = {relation.value: relation for relation in Relation}
+        found = [named.get(str(said.get(number)).lower()) for number in numbered]
+        if not any(found):
+            raise unusable("it answers none of the items")
+        return found
+
+    return model.ask_parsed(Role.DETECT, instructions("compare"), compact(numbered), parse)
+
 
 T = TypeVar("T")
 
@@ -26,8 +59,8 @@ _MAX_BYTES = 64 << 20
 
 def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
     examples = _examples(path, ("text",), ("previous",))
-    messages = [Message(trimmed(text), previous) for text, previous in examples]
-    calls = [] if offline else [messages[part] for part in model_reading.in_calls(messages)]
+    messages = [Exchange(trimmed(text), previous) for text, previous in examples]
+    calls = [] if offline else [messages[part] for part in reading_queue.in_calls(messages)]
     answers = _from_model(app, calls, lambda some: _read_with_model(app, some))
     results = []
     for message in messages:
@@ -55,7 +88,7 @@ def compare_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]
     verdicts = _from_model(app, calls, lambda some: relations(app.model, some) if app.model else ())
     return [
         {
-            "relation": verdict or grouping.relation_between(a, [b]),
+            "relation": verdict or filing.relation_between(a, [b]),
             "detector": Detector.MODEL if verdict else Detector.OFFLINE,
         }
         for a, b in pairs
@@ -63,12 +96,12 @@ def compare_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]
     ]
 
 
-def _read_with_model(app: App, messages: list[Message]) -> list[Reading]:
+def _read_with_model(app: App, messages: list[Exchange]) -> list[Reading]:
     """Each as a conversation of its own. Of several lessons, the first that lasts is shown."""
     numbered = [(str(number), message) for number, message in enumerate(messages)]
-    found = model_reading.understand(app, numbered, Context(guidance=app.policy.guidance))
+    found = reading_queue.understand(app, numbered, Context(guidance=current_policy(app).guidance))
     return [
-        max((r for r, _ in model_reading.readings_of(app, *each)), key=lambda r: r.durable)
+        max((r for r, _ in reading_queue.readings_of(app, *each)), key=lambda r: r.durable)
         for each in zip(messages, found, strict=True)
     ]
 

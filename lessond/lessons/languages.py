@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from lessond.learning.evidence import cues_among
-from lessond.learning.phrasebook import entries
-from lessond.learning.prose import own_sentences
-from lessond.learning.tokens import tokens
-from lessond.learning.words import HAN
+from lessond.text.cues import cues_among
+from lessond.text.phrasebook import entries, tokens
+from lessond.text.prose import own_sentences
+from lessond.text.words import HAN
 
 _LETTER = re.compile(r"[^\W\d_]")
 _READABLE_LETTER = re.compile(f"[a-zA-Z{HAN}]")

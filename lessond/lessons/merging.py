@@ -10,14 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from lessond.learning.display import excerpt
-from lessond.learning.signals import Scope
-from lessond.learning.subjects import subject_of
-from lessond.learning.words import words
-from lessond.lessons.catalogue import Known
+from lessond.config.llm import Role
+from lessond.lessons.lesson import subject_of
 from lessond.lessons.own_rules import OwnRule
 from lessond.lessons.prompting import (
     Hint,
+    Known,
     compact,
     each_valid,
     instructions,
@@ -27,7 +25,9 @@ from lessond.lessons.prompting import (
 )
 from lessond.llm.model import Model
 from lessond.llm.replies import parse_json, unusable
-from lessond.llm.settings import Role
+from lessond.scopes import Scope
+from lessond.text.display import excerpt
+from lessond.text.words import words
 
 LESSONS_TO_A_CALL = 120
 QUOTES_SHOWN = 6

@@ -1,4 +1,4 @@
-"""The rules that the user has written in their own instruction files, a sentence at a time."""
+"""Keeping each pattern's link to the user's own instruction files true, as those files change."""
 
 import os
 import re
@@ -11,15 +11,20 @@ from pathlib import Path
 
 from lessond.agents.agent import Env, expand
 from lessond.agents.registry import AGENTS
+from lessond.app import App
+from lessond.delivery.block import block_of
 from lessond.errors import InputError
-from lessond.learning.clauses import clauses_of
-from lessond.learning.grouping import compare, key_terms
-from lessond.learning.prose import Sentence
-from lessond.learning.redaction import redact
-from lessond.learning.signals import Relation
-from lessond.learning.stance import parts_of
-from lessond.skills.block import block_of
-from lessond.textfile import read_text, signature
+from lessond.lessons import sightings
+from lessond.lessons.patterns import OwnLine, Pattern, PatternVerdict
+from lessond.store import journal
+from lessond.store.database import ReadTx
+from lessond.text.clauses import clauses_of
+from lessond.text.cues import cues_in
+from lessond.text.files import read_text, signature
+from lessond.text.prose import Sentence
+from lessond.text.redaction import redact
+from lessond.text.similarity import Relation, compare, key_terms
+from lessond.text.stance import parts_of
 
 _MAX_BYTES = 1 << 20
 _IMPORT_DEPTH = 4  # as far as Claude Code follows them
@@ -170,3 +175,39 @@ def _text(path: str) -> str:
     with suppress(InputError):
         return read_text(Path(path), _MAX_BYTES)
     return ""
+
+
+_PROJECTS_SEARCHED = 5
+_SIGHTINGS_WEIGHED = 20
+
+
+def line_for(rule: OwnRule, relation: Relation) -> OwnLine:
+    return OwnLine(rule.path, rule.text, rule.project, relation)
+
+
+def still_stands(app: App, tx: ReadTx, line: OwnLine) -> bool:
+    """A write of ours that is under way is taken to leave it there."""
+    found = {(rule.path, rule.text) for rule in own_rules(app.env, line.project)}
+    return (line.path, line.text) in found or journal.is_planned(tx, Path(line.path))
+
+
+def own_line_of(app: App, tx: ReadTx, pattern: Pattern) -> OwnLine | None:
+    """The sentence that holds an undecided pattern already, or that approving it would replace."""
+    projects = sightings.projects(tx, pattern.id)
+    linked = pattern.own_line
+    found = [linked] if linked and still_stands(app, tx, linked) else []
+    for project in projects[:_PROJECTS_SEARCHED]:
+        related = related_to(pattern.rule, own_rules(app.env, project))
+        # A model that has seen these sentences is the better judge of a contradiction.
+        if related and (related[1] is Relation.SAME or pattern.verdict is not PatternVerdict.HABIT):
+            found.append(line_for(*related))
+    return next((line for line in found if _bears_on(tx, line, pattern, projects)), None)
+
+
+def _bears_on(tx: ReadTx, line: OwnLine, pattern: Pattern, projects: list[str | None]) -> bool:
+    if line.relation is Relation.SAME:
+        return line.project is None or projects == [line.project]
+    # An undo could not bring back a secret, and "in this project" only asks for an exception.
+    seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
+    is_an_exception = all("project" in cues_in(sighting.said.message.text) for sighting in seen)
+    return "[redacted" not in line.text and not (line.project is None and is_an_exception)

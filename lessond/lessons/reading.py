@@ -7,23 +7,16 @@ that no count is ever the model's claim.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from lessond.learning.display import estimate_tokens
-from lessond.learning.excerpts import both_ends, quote_around, trimmed
-from lessond.learning.memory.extraction import Finding
-from lessond.learning.memory.keys import key_for
-from lessond.learning.memory.notes import Sub
-from lessond.learning.redaction import redact
-from lessond.learning.signals import Kind, Lesson, Message, Scope
-from lessond.learning.subjects import subject_of, type_of
-from lessond.learning.words import words
-from lessond.lessons.catalogue import Known
+from lessond.config.llm import Role
+from lessond.lessons.lesson import Lesson, subject_of, type_of
 from lessond.lessons.own_rules import OwnRule
 from lessond.lessons.prompting import (
     Hint,
+    Known,
     compact,
     each_valid,
     instructions,
@@ -33,7 +26,12 @@ from lessond.lessons.prompting import (
 )
 from lessond.llm.model import Model
 from lessond.llm.replies import parse_json, unusable
-from lessond.llm.settings import Role
+from lessond.scopes import Scope
+from lessond.text.cues import Exchange, MessageKind
+from lessond.text.display import estimate_tokens
+from lessond.text.excerpts import both_ends, quote_around, trimmed
+from lessond.text.redaction import redact
+from lessond.text.words import words
 
 MESSAGES_TO_A_CALL = 120
 TOKENS_TO_A_CALL = 9000  # of messages; the instructions and the context come on top
@@ -67,13 +65,20 @@ class Citation:
     against: Known | OwnRule | None = None
 
 
+class CitedMemory(NamedTuple):
+    sub: str
+    name: str  # what the model would call it
+    text: str
+    local: bool  # it holds only in the project where it was said
+
+
 @dataclass
 class Understood:
     """What one message holds."""
 
-    kind: Kind = Kind.NONE
+    kind: MessageKind = MessageKind.NONE
     citations: list[Citation] = field(default_factory=list)
-    memories: list[Finding] = field(default_factory=list)
+    memories: list[CitedMemory] = field(default_factory=list)
 
 
 class _Lesson(BaseModel):
@@ -89,7 +94,7 @@ class _Lesson(BaseModel):
 class _Memory(BaseModel):
     number: int = Field(alias="from")
     quote: str
-    sub: Sub
+    sub: Literal["memory", "ontology"]  # how the agent should behave is a lesson instead
     key: str
     text: str
     local: bool = True
@@ -102,7 +107,7 @@ class _Reply(BaseModel):
 
 
 def read(
-    model: Model, messages: Sequence[tuple[str, Message]], context: Context
+    model: Model, messages: Sequence[tuple[str, Exchange]], context: Context
 ) -> list[Understood]:
     """Read messages in one call. Each comes with its conversation, and they come in order."""
     shown = _shown(messages)
@@ -133,12 +138,12 @@ def read(
     return _verified(reply, numbered, {**known, **rules})
 
 
-def tokens_for(message: Message) -> int:
+def tokens_for(message: Exchange) -> int:
     """About how much of a prompt this message takes."""
     return estimate_tokens(compact([100, _ending(message.previous, _REPLY_BYTES), _text(message)]))
 
 
-def _shown(messages: Sequence[tuple[str, Message]]) -> list[list[tuple[int, str, str]]]:
+def _shown(messages: Sequence[tuple[str, Exchange]]) -> list[list[tuple[int, str, str]]]:
     room = _REPLY_BYTES_FOR_FEW if len(messages) <= _FEW_MESSAGES else _REPLY_BYTES
     conversations = []
     for _, numbered in groupby(enumerate(messages, 1), lambda item: item[1][0]):
@@ -151,7 +156,7 @@ def _shown(messages: Sequence[tuple[str, Message]]) -> list[list[tuple[int, str,
     return conversations
 
 
-def _text(message: Message) -> str:
+def _text(message: Exchange) -> str:
     # Redacted before it is cut, since half a secret is no longer recognised.
     return both_ends(trimmed(redact(message.text), _PASTE_SHOWN), _LONGEST_MESSAGE).strip()
 
@@ -175,23 +180,23 @@ def _parse(answer: str) -> _Reply:
 
 
 def _verified(
-    reply: _Reply, messages: Mapping[int, Message], named: Mapping[str, Known | OwnRule]
+    reply: _Reply, messages: Mapping[int, Exchange], named: Mapping[str, Known | OwnRule]
 ) -> list[Understood]:
     texts = {number: message.text for number, message in messages.items()}
     found = {number: Understood() for number in texts}
-    for kind in reversed(Kind):
+    for kind in reversed(MessageKind):
         for number in found.keys() & ((reply.kinds or {}).get(kind) or ()):
             found[number].kind = kind
     for said in each_valid(_Lesson, reply.lessons):
         for number, citation in _citations(said, texts, named):
             found[number].citations.append(citation)
     for memory in each_valid(_Memory, reply.memories):
-        text, message = usable_rule(memory.text), messages.get(memory.number, Message(""))
+        text, message = usable_rule(memory.text), messages.get(memory.number, Exchange(""))
         # Words copied from the agent's reply may be what it had recalled.
         is_own = quote_around(message.text, memory.quote) and memory.quote not in message.previous
-        if text and is_own and memory.sub is not Sub.RULES:
-            finding = Finding(memory.sub, key_for(redact(memory.key)), text, memory.local)
-            found[memory.number].memories.append(finding)
+        if text and is_own:
+            cited = CitedMemory(memory.sub, redact(memory.key), text, memory.local)
+            found[memory.number].memories.append(cited)
     return list(found.values())
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from pydantic import BaseModel, NonNegativeInt
 
+from lessond.config.llm import RoleSettings
 from lessond.llm.exchange import Completion, Ending, Request
 from lessond.llm.http import Client
-from lessond.llm.settings import RoleSettings
 
 _ENDINGS = {
     "max_tokens": Ending.CUT_OFF,
@@ -28,7 +28,7 @@ class _Usage(BaseModel):
     output_tokens: NonNegativeInt | None = None
 
 
-class Outcome(BaseModel):
+class ReplyEnd(BaseModel):
     """How a reply ended and what it cost. The `claude` command reports these the same way."""
 
     stop_reason: str | None = None
@@ -39,7 +39,7 @@ class Outcome(BaseModel):
         return Completion(text, _ENDINGS.get(self.stop_reason or "", Ending.DONE), tokens)
 
 
-class _Envelope(Outcome):
+class _Envelope(ReplyEnd):
     content: list[_Block] | None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pydantic import TypeAdapter, ValidationError
 
-from lessond.llm.anthropic import Outcome
+from lessond.llm.anthropic import ReplyEnd
 from lessond.llm.command import PLAIN_SYSTEM, Command
 from lessond.llm.exchange import Completion, Ending, Request
 
@@ -19,7 +19,7 @@ _PRINTED: TypeAdapter[dict[str, object] | list[dict[str, object]]] = TypeAdapter
 )
 
 
-class _Result(Outcome):
+class _Result(ReplyEnd):
     is_error: bool = False
     result: str = ""
 

@@ -1,8 +1,8 @@
 """Why a model gave no answer. None of these may ever be read as one."""
 
+from lessond.config.llm import Budget
 from lessond.errors import LessondError
-from lessond.learning.redaction import redact
-from lessond.llm.settings import Budget
+from lessond.text.redaction import redact
 
 
 class ModelError(LessondError):

@@ -1,12 +1,13 @@
-"""One request to a provider and its completion, in terms that all providers share."""
+"""What a model needs kept between runs. The store, a layer above, implements both."""
 
 import ipaddress
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from lessond.llm.settings import RoleSettings
+from lessond.config.llm import Budget, Role, RoleSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +49,20 @@ def is_on_this_machine(url: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
+
+
+class Ledger(Protocol):
+    def reserve(self, role: Role, budget: Budget, tokens: int, limit: int, now: datetime) -> int:
+        """Set tokens aside and return the entry's id, or raise `BudgetSpentError`. Atomic."""
+
+    def settle(self, entry: int, tokens: int) -> None:
+        """Replace a reservation with what the call really used."""
+
+    def spent(self, budget: Budget, now: datetime) -> int:
+        """Tokens used or reserved in the budget's current period."""
+
+
+class ReplyCache(Protocol):
+    def get(self, key: str) -> str | None: ...
+
+    def put(self, key: str, reply: str, now: datetime) -> None: ...

@@ -10,12 +10,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from lessond.learning.redaction import find_secrets, redact
-from lessond.llm.accounts import Ledger, ReplyCache
+from lessond.config.llm import Budget, LlmSettings, Role
 from lessond.llm.errors import BadReplyError
-from lessond.llm.exchange import Request
+from lessond.llm.exchange import Ledger, ReplyCache, Request
 from lessond.llm.replies import Shape, answer_in, parse_json
-from lessond.llm.settings import Budget, LlmSettings, Role
+from lessond.text.redaction import find_secrets, redact
 
 if TYPE_CHECKING:
     from lessond.llm.caller import Caller

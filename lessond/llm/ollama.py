@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
+from lessond.config.llm import DEFAULT_URLS
 from lessond.llm.exchange import Completion, Ending, Provider, Request, estimate_tokens
 from lessond.llm.http import Client
 from lessond.llm.openai import bearer, messages
-from lessond.llm.settings import DEFAULT_URLS
 
 _WINDOW_STEP = 8192
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from lessond.config.llm import Role
 from lessond.llm.errors import BadReplyError, quoted
 from lessond.llm.exchange import Completion, Ending
-from lessond.llm.settings import Role
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

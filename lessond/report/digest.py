@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from lessond.learning.display import counted
 from lessond.report.contents import Contents
-from lessond.report.rules import Rule
+from lessond.report.rules import RuleStanding
+from lessond.text.display import counted
 
 
 def message(contents: Contents, since: datetime) -> str | None:
@@ -32,7 +32,7 @@ def _news(contents: Contents, since: datetime) -> Iterator[str]:
         yield f"{counted(found, 'evolution run')} with a measured gain"
 
 
-def _evidence(rules: Sequence[Rule], since: datetime) -> Iterator[str]:
+def _evidence(rules: Sequence[RuleStanding], since: datetime) -> Iterator[str]:
     # A set, because one conversation can be relevant to several rules.
     relevant = {
         (conversation.agent, conversation.name, conversation.started)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lessond.learning.effectiveness import Side
+from lessond.lessons.effectiveness import Side
 
 MARKS = 30
 POINTS = 20

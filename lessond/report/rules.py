@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from lessond.handlers.assessment import Assessment
-from lessond.handlers.kinds.view import FileNote
-from lessond.learning.display import counted
-from lessond.learning.effectiveness import ENOUGH_CONVERSATIONS
+from lessond.app.inbox import FileNote
+from lessond.lessons.assessment import Assessment
+from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS
+from lessond.text.display import counted
 
 
 class Standing(StrEnum):
@@ -32,7 +32,7 @@ _CLAUSES = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class RuleStanding:
     assessment: Assessment
     files: tuple[FileNote, ...]
 
@@ -64,7 +64,7 @@ class Headline:
         return f"{self.title} {self.detail}"
 
 
-def headline(rules: Sequence[Rule], *, turns: int, waiting: int) -> Headline:
+def headline(rules: Sequence[RuleStanding], *, turns: int, waiting: int) -> Headline:
     """Counts rules, and pools no rates: rules share conversations, and began on different days."""
     if not rules:
         return _before_any_rule(turns, waiting)

@@ -10,8 +10,8 @@ from tomlkit.exceptions import TOMLKitError
 from lessond.config.folders import Folders
 from lessond.config.loading import MAX_BYTES, load_settings
 from lessond.errors import ConfigError
-from lessond.store.private import write_privately
-from lessond.textfile import read_text
+from lessond.store.own_files import write_privately
+from lessond.text.files import read_text
 
 
 class ConfigFile:

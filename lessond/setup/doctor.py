@@ -7,25 +7,26 @@ from pathlib import Path
 from typing import Any, Literal
 
 from lessond.agents.registry import AGENTS
-from lessond.agents.targets import targets
+from lessond.app import App
+from lessond.config.folders import NAME_RULE, is_name
+from lessond.config.llm import Role
+from lessond.delivery.block import rules_in
+from lessond.delivery.targets import targets
+from lessond.delivery.writing import text_of
 from lessond.errors import ConfigError, LessondError
 from lessond.handlers import status
-from lessond.handlers.app import App
-from lessond.handlers.delivery import text_of
 from lessond.handlers.ingest import log_finder
-from lessond.learning.display import counted
-from lessond.learning.memory.keys import NAME_RULE, is_name
+from lessond.lessons.policy import current_policy, policy_file
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelError
-from lessond.llm.settings import Role
-from lessond.skills.block import rules_in
-from lessond.store import sqlite_library
+from lessond.store import database
 from lessond.store.database import StoreError, scalar
+from lessond.text.display import counted
 
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     status: Literal["ok", "warn", "fail"]
     detail: str
@@ -33,11 +34,11 @@ class Finding:
     understood: dict[str, Any] | None = None
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[Diagnosis]:
     try:
         app = App.load()
     except ConfigError as error:
-        yield Finding("config", "fail", str(error), "Correct that, and run doctor again.")
+        yield Diagnosis("config", "fail", str(error), "Correct that, and run doctor again.")
         return
     yield _config(app)
     yield _logs(app)
@@ -46,119 +47,119 @@ def examine() -> Iterator[Finding]:
     yield from _misnamed_notes(app)
     yield _inotify(app)
     yield _bot(app)
-    if lack := sqlite_library.shortcoming():
-        yield Finding("database", "fail", lack, sqlite_library.FIX)
+    if lack := database.shortcoming():
+        yield Diagnosis("database", "fail", lack, database.FIX)
         return
     try:
         yield _database(app)
         yield _model(app)
         with app.store.read() as tx:
             found = list(status.warnings(app, tx))
-        yield from (Finding("status", "warn", warning) for warning in found)
+        yield from (Diagnosis("status", "warn", warning) for warning in found)
     except StoreError as error:
         fix = "If it is damaged, `lessond restore FILE` brings a backup back."
-        yield Finding("database", "fail", str(error), fix)
+        yield Diagnosis("database", "fail", str(error), fix)
 
 
-def _config(app: App) -> Finding:
+def _config(app: App) -> Diagnosis:
     file = app.folders.config_file
     if not file.exists():
-        return Finding("config", "ok", f"No {file}, so the defaults apply.")
+        return Diagnosis("config", "ok", f"No {file}, so the defaults apply.")
     if app.settings.telegram.enabled and file.stat().st_mode & 0o077:
-        return Finding("config", "warn", f"Others can read {file}.", f"chmod 600 '{file}'")
-    return Finding("config", "ok", str(file))
+        return Diagnosis("config", "warn", f"Others can read {file}.", f"chmod 600 '{file}'")
+    return Diagnosis("config", "ok", str(file))
 
 
-def _logs(app: App) -> Finding:
+def _logs(app: App) -> Diagnosis:
     found = log_finder(app).all()
     if not found:
-        return Finding("logs", "warn", "None found.", "Use an agent once, or set logs.paths.")
+        return Diagnosis("logs", "warn", "None found.", "Use an agent once, or set logs.paths.")
     if locked := [log.path for log in found if not os.access(log.path, os.R_OK)]:
-        return Finding("logs", "fail", f"Cannot read {locked[0]}.", "Give this user read access.")
+        return Diagnosis("logs", "fail", f"Cannot read {locked[0]}.", "Give this user read access.")
     sources = ", ".join(sorted({log.agent or "logs.paths" for log in found}))
-    return Finding("logs", "ok", f"{counted(len(found), 'file')} from {sources}.")
+    return Diagnosis("logs", "ok", f"{counted(len(found), 'file')} from {sources}.")
 
 
-def _targets(app: App) -> Iterator[Finding]:
+def _targets(app: App) -> Iterator[Diagnosis]:
     installed = [name for name, agent in AGENTS.items() if agent.installed(app.env)]
     if not installed:
         fix = "Start an agent once, or give it `lessond context`."
-        yield Finding("delivery", "warn", "No agent is installed to deliver rules to.", fix)
+        yield Diagnosis("delivery", "warn", "No agent is installed to deliver rules to.", fix)
     for target in targets(installed, app.env, None):
         file = Path(os.path.realpath(target.path))
         folder = next(path for path in file.parents if os.path.exists(path))
         try:
             rules = counted(len(rules_in(text_of(file))), "rule")
         except (OSError, UnicodeError, LessondError) as error:
-            yield Finding("delivery", "fail", f"{file}: {error}.", "Repair the file.")
+            yield Diagnosis("delivery", "fail", f"{file}: {error}.", "Repair the file.")
             continue
         if os.access(folder, os.W_OK) and (not os.path.exists(file) or file.stat().st_mode & 0o222):
-            yield Finding("delivery", "ok", f"{app.short(target.path)} holds {rules}.")
+            yield Diagnosis("delivery", "ok", f"{app.short(target.path)} holds {rules}.")
         else:
             fix = "Make the file and its folder writable."
-            yield Finding("delivery", "fail", f"{file} cannot be written.", fix)
+            yield Diagnosis("delivery", "fail", f"{file} cannot be written.", fix)
 
 
-def _learning_rules(app: App) -> Finding:
-    policy, source = app.policy, str(app.policy_file.path or "No file, so the defaults apply.")
+def _learning_rules(app: App) -> Diagnosis:
+    policy, source = current_policy(app), str(policy_file(app) or "No file, so the defaults apply.")
     if policy.warnings:
         detail, fix = f"{source}: {' '.join(policy.warnings)}", "Edit the file; saving reloads it."
-        return Finding("learning rules", "warn", detail, fix, policy.understood())
-    return Finding("learning rules", "ok", source, understood=policy.understood())
+        return Diagnosis("learning rules", "warn", detail, fix, policy.understood())
+    return Diagnosis("learning rules", "ok", source, understood=policy.understood())
 
 
-def _misnamed_notes(app: App) -> Iterator[Finding]:
+def _misnamed_notes(app: App) -> Iterator[Diagnosis]:
     for note in sorted(app.folders.data.glob("users/*/improve/*/*/*.md")):
         if not is_name(note.stem):
             fix = f"Rename it, using {NAME_RULE}."
-            yield Finding("memory", "warn", f"{note} is not read as a memory.", fix)
+            yield Diagnosis("memory", "warn", f"{note} is not read as a memory.", fix)
 
 
-def _inotify(app: App) -> Finding:
+def _inotify(app: App) -> Diagnosis:
     try:
         limit = int(_WATCH_LIMIT.read_text())
     except OSError:
-        return Finding("inotify", "ok", "This system shows no limit on watches.")
+        return Diagnosis("inotify", "ok", "This system shows no limit on watches.")
     roots = log_finder(app).roots()
     needed = sum(sum(1 for _ in os.walk(r.path)) if r.recursive else 1 for r in roots)
     detail = f"The logs need {needed:,} of {limit:,} watches."
     # Editors and sync tools draw on the same allowance.
     if needed > limit / 2:
         fix = f"sudo sysctl fs.inotify.max_user_watches={max(4 * needed, 524288)}"
-        return Finding("inotify", "warn", detail, fix)
-    return Finding("inotify", "ok", detail)
+        return Diagnosis("inotify", "warn", detail, fix)
+    return Diagnosis("inotify", "ok", detail)
 
 
-def _bot(app: App) -> Finding:
+def _bot(app: App) -> Diagnosis:
     settings = app.settings.telegram
     if not settings.enabled:
-        return Finding("telegram", "ok", "Off, so you decide with `lessond inbox`.")
+        return Diagnosis("telegram", "ok", "Off, so you decide with `lessond inbox`.")
     from lessond.telegram.pairing import try_chat
 
     try:
         name, chat_id = try_chat(settings, app.env)
     except LessondError as error:
         fix = "Check [telegram], the network and the proxy variables."
-        return Finding("telegram", "fail", str(error), fix)
-    return Finding("telegram", "ok", f"@{name} answers, and may write to chat {chat_id}.")
+        return Diagnosis("telegram", "fail", str(error), fix)
+    return Diagnosis("telegram", "ok", f"@{name} answers, and may write to chat {chat_id}.")
 
 
-def _database(app: App) -> Finding:
+def _database(app: App) -> Diagnosis:
     with app.store.read() as tx:
         verdict = scalar(tx, "PRAGMA quick_check(1)")
     if verdict != "ok":
         raise StoreError(f"{app.store.path} is damaged: {verdict}. It was left as it is.")
-    return Finding(
+    return Diagnosis(
         "database", "ok", f"{app.store.path}, {app.store.path.stat().st_size / 1e6:.1f} MB."
     )
 
 
-def _model(app: App) -> Finding:
+def _model(app: App) -> Diagnosis:
     if app.model is None:
-        return Finding("model", "ok", "None, so detection is offline and no skill is evolved.")
+        return Diagnosis("model", "ok", "None, so detection is offline and no skill is evolved.")
     try:
         app.model.ask_text(Role.DETECT, "Answer in one word.", "Say OK.", fresh=True)
     except ModelError as error:
         reached = isinstance(error, BadReplyError | BudgetSpentError)
-        return Finding("model", "warn" if reached else "fail", str(error), "Check [llm].")
-    return Finding("model", "ok", f"{app.model.settings.provider} answers.")
+        return Diagnosis("model", "warn" if reached else "fail", str(error), "Check [llm].")
+    return Diagnosis("model", "ok", f"{app.model.settings.provider} answers.")

@@ -8,18 +8,19 @@ from typing import Any
 
 from lessond.agents.discovery import LogFinder
 from lessond.agents.registry import AGENTS
+from lessond.app import App
+from lessond.config.llm import LlmSettings
 from lessond.handlers import reports, status
-from lessond.handlers.app import App
-from lessond.handlers.model_reading import CALLS_AT_ONCE, SHARE_KEPT_FROM_HISTORY
-from lessond.learning.stages import Stage
+from lessond.lessons import patterns, sightings
+from lessond.lessons.offline.recurring import stands_alone
 from lessond.lessons.reading import MESSAGES_TO_A_CALL
-from lessond.lessons.recurring import stands_alone
-from lessond.llm.settings import LlmSettings
-from lessond.skills.folders import find_skills
-from lessond.store import patterns, proposals, sightings, turns
-from lessond.store.database import Tx
-from lessond.store.proposals import State
-from lessond.store.sightings import Finder
+from lessond.lessons.reading_queue import CALLS_AT_ONCE, SHARE_KEPT_FROM_HISTORY
+from lessond.lessons.sightings import Finder
+from lessond.lessons.stages import Stage
+from lessond.skills.installed import find_skills
+from lessond.store import messages, proposals
+from lessond.store.database import ReadTx
+from lessond.store.proposals import ProposalState
 
 _SHOWN = 10
 _QUOTES = 3
@@ -30,7 +31,7 @@ _MINUTES_FOR_A_CALL = 1
 
 
 @dataclass(frozen=True)
-class Cost:
+class ReadingCost:
     """Of having a model read the history. It is a guess, and is shown as one."""
 
     messages: int
@@ -54,22 +55,22 @@ def agents_here(env: Mapping[str, str]) -> list[dict[str, Any]]:
 
 def turns_by_agent(app: App) -> dict[str, int]:
     with app.store.read() as tx:
-        return {row["agent"]: row["turns"] for row in turns.by_agent(tx)}
+        return {row["agent"]: row["turns"] for row in messages.by_agent(tx)}
 
 
 def waiting_turns(app: App) -> int:
     with app.store.read() as tx:
-        return turns.count_unread_by_model(tx)
+        return messages.count_unread_by_model(tx)
 
 
-def cost_of_reading(app: App) -> Cost:
+def cost_of_reading(app: App) -> ReadingCost:
     messages = waiting_turns(app)
     a_day = (app.settings.llm or LlmSettings()).daily_tokens * (1 - SHARE_KEPT_FROM_HISTORY)
     tokens = max(_FEWEST_TOKENS, messages * _TOKENS_FOR_A_MESSAGE)
     calls = min(tokens, a_day) / _TOKENS_FOR_A_MESSAGE / MESSAGES_TO_A_CALL
     # As many calls again compare and word the lessons, one at a time.
     minutes = ceil(calls / CALLS_AT_ONCE + calls / 3) * _MINUTES_FOR_A_CALL + 1
-    return Cost(messages, tokens, minutes, ceil(tokens / max(1, a_day)))
+    return ReadingCost(messages, tokens, minutes, ceil(tokens / max(1, a_day)))
 
 
 def findings(app: App) -> dict[str, Any]:
@@ -95,10 +96,10 @@ def findings(app: App) -> dict[str, Any]:
     }
 
 
-def _evidence(tx: Tx, pattern_id: int) -> dict[str, Any]:
+def _evidence(tx: ReadTx, pattern_id: int) -> dict[str, Any]:
     seen = sightings.of_pattern(tx, pattern_id, _SIGHTINGS_WEIGHED).values()
     latest = {sighting.said.conversation: sighting.said.message.text for sighting in seen}
-    asked = proposals.about(tx, pattern_id, State.OPEN)
+    asked = proposals.about(tx, pattern_id, ProposalState.OPEN)
     is_the_models = any(sighting.found_by is Finder.MODEL for sighting in seen)
     return {
         "stands_alone": bool(asked)

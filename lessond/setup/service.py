@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 
-from lessond.config.variables import file_with, stored_variables
+from lessond.app import App
+from lessond.config.folders import file_with, stored_variables
 from lessond.errors import LessondError, MissingDependencyError
-from lessond.handlers.app import App
-from lessond.store.private import replacing, write_privately
+from lessond.store.own_files import replacing, write_privately
 
 # A service starts with none of the shell's variables. These say where things are; none is secret.
 _PLACES = re.compile(

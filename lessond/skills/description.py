@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
-from lessond.learning.words import words as words_of
 from lessond.skills.frontmatter import MAX_DESCRIPTION
 from lessond.skills.padding import Padding, padding_in
 from lessond.skills.vocabulary import folded, terms, wording, wordlist
+from lessond.text.words import words as words_of
 
 EXCLUSION = re.compile(
     r"\b(?:not (?:for|intended|meant|suitable|when)|(?:do not|don't|never|not to|should not"

@@ -14,7 +14,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]+(.*)|$)")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*$")
 
 
-class Kind(Enum):
+class LineKind(Enum):
     HEADING = auto()
     PROSE = auto()
     FENCE = auto()
@@ -29,15 +29,15 @@ class Heading:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class BodyLine:
     number: int
     text: str
-    kind: Kind
+    kind: LineKind
     headings: tuple[Heading, ...]  # outermost first; a heading is its own last
     fence: int | None = None  # the line that opens the code block
 
 
-def outline(text: str, first_line: int = 1) -> Iterator[Line]:
+def outline(text: str, first_line: int = 1) -> Iterator[BodyLine]:
     """Every line that is not blank."""
     headings: tuple[Heading, ...] = ()
     marker, opened = "", None
@@ -49,16 +49,18 @@ def outline(text: str, first_line: int = 1) -> Iterator[Line]:
         fence = _FENCE.match(line) if "```" in line or "~~~" in line else None
         if opened is not None:
             closes = fence and fence[1].startswith(marker) and not fence[2].strip()
-            yield Line(number, line, Kind.FENCE if closes else Kind.CODE, headings, opened)
+            yield BodyLine(
+                number, line, LineKind.FENCE if closes else LineKind.CODE, headings, opened
+            )
             opened = None if closes else opened
         elif fence:
             marker, opened = fence[1], number
-            yield Line(number, line, Kind.FENCE, headings, opened)
+            yield BodyLine(number, line, LineKind.FENCE, headings, opened)
         elif heading := _heading_at(lines, index, number):
             headings = (*(outer for outer in headings if outer.level < heading.level), heading)
-            yield Line(number, line, Kind.HEADING, headings)
+            yield BodyLine(number, line, LineKind.HEADING, headings)
         else:
-            yield Line(number, line, Kind.PROSE, headings)
+            yield BodyLine(number, line, LineKind.PROSE, headings)
 
 
 def _heading_at(lines: list[str], index: int, number: int) -> Heading | None:

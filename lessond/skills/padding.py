@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
-from lessond.skills.outline import Kind, Line
+from lessond.skills.outline import BodyLine, LineKind
 from lessond.skills.vocabulary import Wording, wording
 
 
@@ -58,12 +58,12 @@ class Repeats:
         return known or self._openings[opening] > 3
 
 
-def copies_among(lines: Iterable[tuple[Line, Wording]]) -> Iterator[int]:
+def copies_among(lines: Iterable[tuple[BodyLine, Wording]]) -> Iterator[int]:
     """The numbers of the lines that repeat one sentence with a word changed.
 
     An entry in a real reference changes two things: the command, and what it is for.
     """
-    by_shape: dict[object, list[tuple[Line, Wording]]] = defaultdict(list)
+    by_shape: dict[object, list[tuple[BodyLine, Wording]]] = defaultdict(list)
     for line, said in lines:
         if said.words >= _SHORTEST_TEMPLATE and said.terms:
             by_shape[said.words, said.glue, said.frame[:1]].append((line, said))
@@ -119,13 +119,13 @@ def without_code(text: str) -> str:
     return _CODE_SPAN.sub(" ", text) if "`" in text else text
 
 
-def _all_words(line: Line, said: Wording) -> frozenset[str]:
+def _all_words(line: BodyLine, said: Wording) -> frozenset[str]:
     return said.terms.union(said.frame, _NUMBER.findall(_bare(line.text)))
 
 
-def _is_sentence(line: Line) -> bool:
+def _is_sentence(line: BodyLine) -> bool:
     """Commands, or rows of data, that differ in one word are still different."""
-    if line.kind is Kind.CODE and looks_like_code(line.text):
+    if line.kind is LineKind.CODE and looks_like_code(line.text):
         return False
     prose = wording(without_code(line.text))
     return prose.words >= 3 and prose.glue > 0

@@ -1,107 +1,179 @@
-"""Nine dimensions and their composite."""
+"""Scoring skills on request and when they are saved, and keeping the history."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
-from lessond.skills.description import read_description
-from lessond.skills.dimensions.accuracy import judge_by_rules, measure_accuracy
-from lessond.skills.dimensions.completeness import measure_completeness
-from lessond.skills.dimensions.coverage import measure_coverage
-from lessond.skills.dimensions.density import measure_density
-from lessond.skills.dimensions.efficiency import measure_efficiency
-from lessond.skills.dimensions.leakage import measure_leakage
-from lessond.skills.dimensions.reliability import measure_reliability
-from lessond.skills.dimensions.security import measure_security
-from lessond.skills.dimensions.triggers import InstalledSkills, measure_triggers
-from lessond.skills.scores import Dimension, Score, Scores
-from lessond.skills.scrubbing import scrubbed
-from lessond.skills.skill import Skill
-from lessond.skills.substance import substance_of
-
-if TYPE_CHECKING:
-    from lessond.llm.model import Model
-
-WEIGHTS = {
-    Dimension.ACCURACY: 0.24,
-    Dimension.COVERAGE: 0.05,
-    Dimension.COMPLETENESS: 0.08,
-    Dimension.RELIABILITY: 0.06,
-    Dimension.EFFICIENCY: 0.06,
-    Dimension.SECURITY: 0.10,
-    Dimension.TRIGGER_QUALITY: 0.12,
-    Dimension.LEAKAGE: 0.06,
-    Dimension.KNOWLEDGE_DENSITY: 0.23,
-}
+from lessond.app import App
+from lessond.app.inbox import notify
+from lessond.app.problems import report
+from lessond.delivery.block import without_block
+from lessond.errors import InputError
+from lessond.log import log
+from lessond.skills import score_history
+from lessond.skills.composite import ScoringOptions, score, score_each
+from lessond.skills.dimensions.triggers import InstalledSkills
+from lessond.skills.history import regression, trend
+from lessond.skills.installed import find_skills, skill_roots
+from lessond.skills.score_history import Scored
+from lessond.skills.scores import Check, Dimension, Result, Score
+from lessond.skills.skill import MAX_BYTES, Skill, load_skill
+from lessond.store import keyvalue, skills
+from lessond.store.database import Tx, local_day, stamp
+from lessond.text.files import read_text
 
 
 @dataclass(frozen=True)
-class ScoringOptions:
-    installed: InstalledSkills = field(default_factory=InstalledSkills)
-    private_terms: Sequence[str] = ()
-    run_tests: bool = False
-    test_timeout: float = 120
+class Scoring:
+    scores: dict[Path, Score]
+    refused: list[InputError]
 
 
-def score(
-    skill: Skill, options: ScoringOptions | None = None, model: "Model | None" = None
-) -> Score:
-    """With a model, accuracy costs one call. A model's failure is raised, never scored."""
-    options = options or ScoringOptions()
-    name = skill.name
-    security = measure_security(skill)
-    leakage = measure_leakage(skill, options.private_terms)
-    reliability = measure_reliability(
-        skill, run_tests=options.run_tests, timeout=options.test_timeout
-    )
-    if any(check.failed for check in (*security.checks, *leakage.checks)):
-        skill = scrubbed(skill, options.private_terms)
-    substance = substance_of(skill)
-    about = read_description(skill.description, substance.terms)
-    if model is None:
-        verdicts = judge_by_rules(skill, substance, about)
-    else:
-        # pydantic is slow to import, and offline scoring has no use for it.
-        from lessond.skills.dimensions.judge import judge_by_model
-
-        verdicts = judge_by_model(skill, model)
-    measured = {
-        Dimension.ACCURACY: measure_accuracy(skill, verdicts),
-        Dimension.COVERAGE: measure_coverage(skill),
-        Dimension.COMPLETENESS: measure_completeness(skill, substance),
-        Dimension.RELIABILITY: reliability,
-        Dimension.EFFICIENCY: measure_efficiency(skill),
-        Dimension.SECURITY: security,
-        Dimension.TRIGGER_QUALITY: measure_triggers(skill, substance, about, options.installed),
-        Dimension.LEAKAGE: leakage,
-        Dimension.KNOWLEDGE_DENSITY: measure_density(substance),
+def score_paths(app: App, paths: Sequence[Path], *, offline: bool, run_tests: bool) -> Scoring:
+    """A skill that cannot be read is named, and does not keep the rest from being scored."""
+    for path in paths:
+        if os.path.isfile(path) and path.suffix.lower() != ".md":
+            raise InputError(f"{path} is not Markdown. Give a SKILL.md, or a folder of skills.")
+        if not find_skills([path]):
+            raise InputError(
+                f"No SKILL.md can be read at or under {path}. Give a skill or its folder."
+            )
+    files = find_skills(paths)
+    options = scoring_options(app, files, run_tests=run_tests)
+    results = score_each(files, options, None if offline else app.model)
+    found = {
+        f: result for f, result in zip(files, results, strict=True) if isinstance(result, Score)
     }
-    scores = {
-        dimension: None if measurement.value is None else round(measurement.value, 2)
-        for dimension, measurement in measured.items()
-    }
-    # The rules cannot tell a skill in everyday words from filler. A model can.
-    vouched = model is not None and verdicts["minimum_substance"].passed
-    return Score(
-        skill=name,
-        scores=scores,
-        composite=composite(scores, substance.potential if vouched else substance.sufficiency),
-        checks=tuple(check for measurement in measured.values() for check in measurement.checks),
-        mode="mock" if model is None else "llm",
-        llm_calls=0 if model is None else 1,
+    refused = [result for result in results if isinstance(result, InputError)]
+    with app.store.write() as tx:
+        for file, result in found.items():
+            score_history.add(tx, _scored(app, file, result))
+    return Scoring(found, refused)
+
+
+def scoring_options(
+    app: App, others: Iterable[Path] = (), *, run_tests: bool = False
+) -> ScoringOptions:
+    rivals = []
+    for path in find_skills([*others, *skill_roots(app)]):
+        with suppress(InputError):
+            rivals.append(Skill(path, read_text(path, MAX_BYTES)))
+    settings = app.settings.skills
+    return ScoringOptions(
+        InstalledSkills(rivals), settings.private_terms, run_tests or settings.run_tests
     )
 
 
-def composite(scores: Scores, sufficiency: float) -> float:
-    """The weighted mean of what was measured, under two ceilings.
+def rescore(app: App, only: Collection[Path] | None = None) -> None:
+    """Score the installed skills whose files have changed, and tell the user of any that got worse.
 
-    An empty skill leaks nothing, breaks nothing and is cheap to load, so a mean alone would
-    rate it well. Nor may eight good dimensions hide a security hole.
+    Always offline: that is free, and two such scores differ only if the skill does.
     """
-    measured = {dimension: value for dimension, value in scores.items() if value is not None}
-    weight = sum(WEIGHTS[dimension] for dimension in measured)
-    mean = sum(WEIGHTS[dimension] * value for dimension, value in measured.items()) / weight
-    security = measured[Dimension.SECURITY]
-    substance_ceiling = 0.15 + 0.85 * sufficiency**2
-    security_ceiling = 1.0 if security == 1 else 0.25 + 0.4 * security
-    return round(min(mean, substance_ceiling, security_ceiling), 3)
+    with app.store.read() as tx:
+        installed = [s.path for s in skills.every(tx) if only is None or s.path in only]
+        previous = score_history.latest(tx, by_daemon=True)
+        # What was installed before lessond is no news.
+        first_look = not previous and not keyvalue.get(tx, "started_without_skills")
+    options, fresh = None, []
+    for path in installed:
+        try:
+            skill = load_skill(path)
+        except InputError as error:
+            report(app, f"skill:{path}", str(error) if os.path.exists(path) else None)
+            continue
+        report(app, f"skill:{path}", None)
+        before, digest = previous.get(str(path.resolve())), _digest(skill)
+        if before is None or before.digest != digest:
+            options = options or scoring_options(app)
+            result = score(skill, options)
+            alert = None if first_look else _alert(before, result)
+            fresh.append(_scored(app, path, result, digest, alert))
+    if fresh:
+        with app.store.write() as tx:
+            _announce(app, tx, [scored for scored in fresh if scored.alert])
+            for scored in fresh:
+                score_history.add(tx, scored)
+
+
+def history(app: App, skill: str) -> dict[str, Any]:
+    """`skill` is a name, or the path of a skill or its SKILL.md."""
+    given = {str(path.resolve()) for path in (Path(skill), Path(skill, "SKILL.md"))}
+    with app.store.read() as tx:
+        known = score_history.latest(tx).values()
+        matches = [s for s in known if s.path in given] or [
+            s for s in known if skill in (s.name, Path(s.path).parent.name)
+        ]
+        if not matches:
+            raise InputError(f"{skill} has not been scored. Run `lessond score` on it first.")
+        # Of several by one name, the one that was scored last.
+        return describe_history(score_history.history(tx, matches[-1].path))
+
+
+def describe_history(past: Sequence[Scored]) -> dict[str, Any]:
+    found = trend([scored.composite for scored in past if scored.mode == past[-1].mode])
+    return {
+        "skill": past[-1].name,
+        "path": past[-1].path,
+        "scores": [
+            {"at": stamp(s.at), "mode": s.mode, "composite": s.composite, "scores": s.scores}
+            for s in past
+        ],
+        "trend": found.direction,
+        "change": found.change,
+        "plateaued": found.plateaued,
+    }
+
+
+def _digest(skill: Skill) -> str:
+    content = json.dumps([without_block(skill.text), dict(skill.files)])
+    return hashlib.sha256(content.encode()).hexdigest()
+
+
+def _scored(
+    app: App, path: Path, result: Score, digest: str | None = None, alert: str | None = None
+) -> Scored:
+    return Scored(
+        *(str(path.resolve()), result.skill, app.now(), digest, result.mode, result.composite),
+        scores={dimension.value: value for dimension, value in result.scores.items()},
+        findings=[asdict(check) for check in result.failures(Dimension.SECURITY)],
+        alert=alert,
+    )
+
+
+def _alert(before: Scored | None, after: Score) -> str | None:
+    # A skill that has just been installed cannot have dropped, but all of its findings are new.
+    earlier = Score(after.skill, after.scores, after.composite, ())
+    if before:
+        kind: dict[str, Any] = {"dimension": Dimension.SECURITY, "result": Result.FAIL}
+        values = {Dimension(name): value for name, value in before.scores.items()}
+        findings = tuple(Check(**finding | kind) for finding in before.findings)
+        earlier = Score(before.name, values, before.composite, findings)
+    worse = regression(earlier, after)
+    if worse is None:
+        return None
+    for finding in worse.new_security_findings:
+        where = f"{finding.file}, line {finding.line}" if finding.line else finding.file
+        return f"Skill {after.skill} has a new security finding: {finding.name} in {where}."
+    fell = f"from {earlier.composite:.2f} to {after.composite:.2f}"
+    return f"Skill {after.skill} went {fell}, lower in {', '.join(worse.drops) or 'substance'}."
+
+
+def _announce(app: App, tx: Tx, worse: list[Scored]) -> None:
+    """One message, and none about a drop in a skill that the user has been told of today."""
+    news = []
+    for scored in worse:
+        log.warning(str(scored.alert))
+        today = [
+            s
+            for s in score_history.history(tx, scored.path)
+            if local_day(s.at) == local_day(scored.at)
+        ]
+        if not any(s.alert and len(s.findings) >= len(scored.findings) for s in today):
+            news.append(str(scored.alert))
+    if news:
+        notify(app, tx, "\n".join([*news, "`lessond score` says what to fix."]))

@@ -6,7 +6,7 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-from lessond.learning.words import HAN, simplified, stem
+from lessond.text.words import HAN, simplified, stem
 
 _TOKEN = re.compile(rf"[{HAN}]+|[^\W\d_{HAN}]+")
 _HAN = re.compile(f"[{HAN}]")

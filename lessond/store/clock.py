@@ -7,8 +7,8 @@ comes back. So a long gap between two daily rounds counts only after a week of f
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from lessond.store import facts
-from lessond.store.database import Tx, moment, scalar, stamp
+from lessond.store.database import ReadTx, Tx, moment, scalar, stamp
+from lessond.store.keyvalue import get, put
 
 _READINGS = "clock_readings"
 _BETWEEN_READINGS = timedelta(hours=12)
@@ -18,13 +18,13 @@ _PROBATION = timedelta(days=7)
 
 def believed(tx: Tx, now: datetime) -> datetime:
     """Note the clock's reading, and return it less the long gaps that are still in doubt."""
-    noted = [datetime.fromisoformat(at) for at in facts.get(tx, _READINGS) or ()]
+    noted = [datetime.fromisoformat(at) for at in get(tx, _READINGS) or ()]
     readings = [at for at in noted or _last_sign_of_life(tx) if at <= now]
     if not readings or now - readings[-1] >= _BETWEEN_READINGS:
         readings.append(now)
     while _believed_span(readings[1:]) >= _PROBATION:
         del readings[0]
-    facts.put(tx, _READINGS, list(map(stamp, readings)))
+    put(tx, _READINGS, list(map(stamp, readings)))
     return readings[0] + _believed_span([*readings, now])
 
 
@@ -33,9 +33,9 @@ def _believed_span(readings: list[datetime]) -> timedelta:
     return sum(gaps, timedelta())
 
 
-def _last_sign_of_life(tx: Tx) -> list[datetime]:
+def _last_sign_of_life(tx: ReadTx) -> list[datetime]:
     """The clock may be wrong at the very first reading too."""
-    if pruned := moment(facts.get(tx, "last_run:prune")):
+    if pruned := moment(get(tx, "last_run:prune")):
         return [pruned]
     written = scalar(tx, "SELECT max(modified) FROM logs")
     return [datetime.fromtimestamp(written, UTC)] if written else []

@@ -9,9 +9,9 @@ import hashlib
 import re
 from pathlib import Path
 
-from lessond.store.database import Store, StoreError, Tx
-from lessond.store.private import write_privately
-from lessond.textfile import signature
+from lessond.store.database import ReadTx, Store, StoreError
+from lessond.store.own_files import write_privately
+from lessond.text.files import signature
 
 _DIGEST = re.compile(r'"([0-9a-f]{64})"')
 
@@ -53,6 +53,6 @@ def folder_of(store: Store) -> Path:
     return store.path.with_name("contents")
 
 
-def _named(tx: Tx) -> set[str]:
-    found = tx.conn.execute("SELECT details FROM proposals WHERE length(details) > 64")
+def _named(tx: ReadTx) -> set[str]:
+    found = tx.select("SELECT details FROM proposals WHERE length(details) > 64")
     return {digest for (details,) in found for digest in _DIGEST.findall(details)}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from lessond.learning.scopes import Origin
-from lessond.store.database import Tx, scalar
+from lessond.scopes import Origin
+from lessond.store.database import ReadTx, Tx, scalar
 
 
 class Day(NamedTuple):
@@ -34,12 +34,12 @@ def add_words(tx: Tx, day: Day, project: str | None, words: Set[str]) -> None:
         tx.conn.execute("REPLACE INTO subjects VALUES (?, ?, ?, ?, ?)", (*key, text))
 
 
-def mentions(tx: Tx, wanted: Set[str]) -> dict[str, set[Day]]:
+def mentions(tx: ReadTx, wanted: Set[str]) -> dict[str, set[Day]]:
     """For each of these words, the days on which it came up. One pass serves every rule."""
     days: dict[str, set[Day]] = {word: set() for word in wanted}
     forms = {form: word for word in wanted for form in (word, _blurred(word))}
     sought = frozenset(forms)
-    for *day, text in tx.conn.execute("SELECT agent, conversation, day, words FROM subjects"):
+    for *day, text in tx.select("SELECT agent, conversation, day, words FROM subjects"):
         for form in sought.intersection(text.split()):
             days[forms[form]].add(Day(*day))
     return days
@@ -48,7 +48,7 @@ def mentions(tx: Tx, wanted: Set[str]) -> dict[str, set[Day]]:
 def blur_words(tx: Tx, before: str) -> None:
     """Turn the words of older days into checksums, which can be searched for but not read."""
     sql = "SELECT rowid, words FROM subjects WHERE day < ? AND (' ' || words) GLOB '* [^#]*'"
-    for row_id, text in tx.conn.execute(sql, (before,)).fetchall():
+    for row_id, text in tx.select(sql, before).fetchall():
         blurred = {word if word.startswith("#") else _blurred(word) for word in text.split()}
         sql = "UPDATE subjects SET words = ? WHERE rowid = ?"
         tx.conn.execute(sql, (" ".join(sorted(blurred)), row_id))
@@ -58,10 +58,10 @@ def _blurred(word: str) -> str:
     return f"#{zlib.crc32(word.encode(errors='replace')):x}"
 
 
-def summaries(tx: Tx) -> dict[Day, Summary]:
+def summaries(tx: ReadTx) -> dict[Day, Summary]:
     """Every day on which the owner typed something: on no other could they have corrected."""
     days: dict[Day, Summary] = {}
-    for agent, conversation, date, project, skill, detector, first in tx.conn.execute(
+    for agent, conversation, date, project, skill, detector, first in tx.select(
         "SELECT agent, conversation, day, project, skill, read_by, min(at) AS first FROM turns"
         " GROUP BY agent, conversation, day, project, skill, read_by ORDER BY first"
     ):

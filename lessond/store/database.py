@@ -5,23 +5,64 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from sqlite_utils import Database
 
 from lessond.errors import LessondError
-from lessond.store import sqlite_library
-from lessond.store.locks import held
+from lessond.store.own_files import held
 from lessond.store.schema import SCHEMA_VERSION, migrations
 
-Tx: TypeAlias = Database
+OLDEST = (3, 26)  # that of Red Hat 8
+FIX = (
+    "Install lessond under a Python that brings its own SQLite, "
+    "as `uv tool install --managed-python` does."
+)
+
+# Either can be left out of a build.
+_EXTENSIONS = {"FTS5": "CREATE VIRTUAL TABLE words USING fts5 (word)", "JSON1": "SELECT json('1')"}
+
+
+def shortcoming() -> str | None:
+    found = f"This Python has SQLite {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info < OLDEST:
+        return f"{found}, and lessond needs {OLDEST[0]}.{OLDEST[1]} or later."
+    if missing := [name for name, use in _EXTENSIONS.items() if not _understands(use)]:
+        return f"{found} without {' or '.join(missing)}, which lessond needs."
+    return None
+
+
+@cache
+def _understands(sql: str) -> bool:
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute(sql)
+        except sqlite3.OperationalError:
+            return False
+    return True
+
+
 Row: TypeAlias = dict[str, Any]
 
 _LOCK_WAIT_SECONDS = 30
 _CACHE_KIB = 256
+
+
+class ReadTx(Protocol):
+    """A transaction that can only read. A function that takes one changes nothing."""
+
+    def select(self, sql: str, *params: object) -> sqlite3.Cursor: ...
+
+
+class Tx(Database):
+    """A transaction that holds the write lock. It serves as a `ReadTx` too."""
+
+    def select(self, sql: str, *params: object) -> sqlite3.Cursor:
+        return self.conn.execute(sql, params)
 
 
 class StoreError(LessondError):
@@ -32,8 +73,8 @@ class Store:
     """Hands out transactions, on one connection per thread."""
 
     def __init__(self, path: Path) -> None:
-        if lack := sqlite_library.shortcoming():
-            raise StoreError(f"{lack} Nothing was changed. {sqlite_library.FIX}")
+        if lack := shortcoming():
+            raise StoreError(f"{lack} Nothing was changed. {FIX}")
         self.path = path
         self._local = threading.local()
         try:
@@ -56,9 +97,14 @@ class Store:
             yield tx
 
     @contextmanager
-    def read(self) -> Iterator[Tx]:
+    def read(self) -> Iterator[ReadTx]:
         with self._transaction("BEGIN") as tx:
             yield tx
+
+    def copy_to(self, path: Path) -> None:
+        """Copy the database as it is at one instant, while others go on writing."""
+        with self._transaction("BEGIN") as tx, closing(sqlite3.connect(path)) as copy:
+            tx.conn.backup(copy)
 
     def empty_log(self) -> None:
         """After deleting something for good: the write-ahead log still holds the old pages."""
@@ -92,11 +138,11 @@ class Store:
                 db.conn.rollback()
                 raise
 
-    def _connection(self) -> Database:
-        db: Database | None = getattr(self._local, "db", None)
+    def _connection(self) -> Tx:
+        db: Tx | None = getattr(self._local, "db", None)
         if db is None:
             connection = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS)
-            db = self._local.db = Database(connection, execute_plugins=False)
+            db = self._local.db = Tx(connection, execute_plugins=False)
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA secure_delete = ON")
             # In WAL mode a power cut can then undo the last commits, but never part of one.
@@ -141,8 +187,8 @@ _REMEDIES = {
 }
 
 
-def rows(tx: Tx, sql: str, *params: object) -> list[Row]:
-    cursor = tx.conn.execute(sql, params)
+def rows(tx: ReadTx, sql: str, *params: object) -> list[Row]:
+    cursor = tx.select(sql, *params)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor]
 
@@ -154,9 +200,9 @@ def take_rows(tx: Tx, table_where: str, *params: object) -> list[Row]:
     return found
 
 
-def scalar(tx: Tx, sql: str, *params: object) -> Any:
+def scalar(tx: ReadTx, sql: str, *params: object) -> Any:
     """The first column of the first row, or None."""
-    found = tx.conn.execute(sql, params).fetchall()
+    found = tx.select(sql, *params).fetchall()
     return found[0][0] if found else None
 
 

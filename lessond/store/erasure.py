@@ -9,10 +9,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
-from lessond.learning.excerpts import LONGEST_QUOTE, quote_for
-from lessond.learning.stages import Stage
 from lessond.store.conversations import Day, blur_words
-from lessond.store.database import Row, Tx, local_day, rows, stamp, take_rows, update_row
+from lessond.store.database import ReadTx, Row, Tx, local_day, rows, stamp, take_rows, update_row
+from lessond.text.excerpts import LONGEST_QUOTE, quote_for
 
 Place = Literal["project", "conversation"]
 Source = tuple[str, str]  # an agent, and its id for a message or a conversation
@@ -54,8 +53,8 @@ def tombstone(place: Place | Literal["day"], name: str) -> str:
     return hashlib.sha256(f"{place}:{name}".encode(errors="replace")).hexdigest()
 
 
-def tombstones(tx: Tx) -> dict[str, datetime]:
-    found = tx.conn.execute("SELECT digest, at FROM forgotten")
+def tombstones(tx: ReadTx) -> dict[str, datetime]:
+    found = tx.select("SELECT digest, at FROM forgotten")
     return {digest: datetime.fromisoformat(at) for digest, at in found}
 
 
@@ -109,8 +108,8 @@ def erase_mentions(tx: Tx, traces: Traces) -> None:
 def disown_forgotten(tx: Tx) -> None:
     """Stop tracking the files and folders that lessond made where a forgotten rule was."""
     buried = tombstones(tx)
-    in_use = [path for (path,) in tx.conn.execute("SELECT path FROM deliveries")]
-    for (path,) in tx.conn.execute("SELECT path FROM created").fetchall():
+    in_use = [path for (path,) in tx.select("SELECT path FROM deliveries")]
+    for (path,) in tx.select("SELECT path FROM created").fetchall():
         for folder in with_folders_above(path):
             if tombstone("project", folder) in buried and not any(
                 folder in with_folders_above(other) for other in in_use
@@ -136,8 +135,8 @@ def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
     tx.execute("UPDATE deliveries SET rule = '' WHERE pattern_id = ?", [pattern_id])
     tx.execute(
         "UPDATE patterns SET rule = '', subject = '[]', place = NULL, within = NULL, here = NULL,"
-        " raised_to = NULL, own_line = NULL, stage = ? WHERE id = ?",
-        [Stage.UNSURE, pattern_id],
+        " raised_to = NULL, own_line = NULL, stage = 'unsure' WHERE id = ?",
+        [pattern_id],
     )
     erase_proposals(tx, pattern_id)
     # Other rules' proposals quote it: as the one that they replaced, or that waits for room.
@@ -191,9 +190,9 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
     for table in ("turns", "subjects"):
         tx.execute(f"DELETE FROM {table} WHERE day < ?", [local_day(count_cutoff)])
     tx.execute(
-        "DELETE FROM patterns WHERE stage = ? AND NOT worded AND NOT EXISTS"
+        "DELETE FROM patterns WHERE stage = 'unsure' AND NOT worded AND NOT EXISTS"
         " (SELECT 1 FROM sightings WHERE pattern_id = patterns.id AND at >= ?)",
-        [Stage.UNSURE, text_cutoff],
+        [text_cutoff],
     )
     sweep(tx)
 

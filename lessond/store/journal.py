@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 from pathlib import Path
 
-from lessond.learning.redaction import find_secrets
 from lessond.store import proposals
-from lessond.store.database import Store, Tx, rows, scalar, take_rows, update_row
-from lessond.store.locks import held
+from lessond.store.database import ReadTx, Store, Tx, rows, scalar, take_rows, update_row
+from lessond.store.own_files import held
+from lessond.text.redaction import find_secrets
 
 MAX_FILE_BYTES = 8 << 20
 
@@ -69,11 +69,11 @@ def cancel(tx: Tx, proposal_id: int) -> set[Path]:
     return {Path(row["path"]) for row in take_rows(tx, which, proposal_id)}
 
 
-def is_planned(tx: Tx, path: Path) -> bool:
+def is_planned(tx: ReadTx, path: Path) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM writes WHERE path = ?", str(path)))
 
 
-def is_ours(tx: Tx, path: Path) -> bool:
+def is_ours(tx: ReadTx, path: Path) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM created WHERE path = ?", str(path)))
 
 
@@ -85,7 +85,7 @@ def disown(tx: Tx, path: Path) -> None:
     tx.execute("DELETE FROM created WHERE path = ?", [str(path)])
 
 
-def problems(tx: Tx) -> list[str]:
+def problems(tx: ReadTx) -> list[str]:
     found = rows(tx, "SELECT path, problem FROM writes WHERE problem IS NOT NULL ORDER BY id")
     return [f"{row['path']} cannot be written: {row['problem']}" for row in found]
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from lessond.store.database import Row, Tx, rows
+from lessond.store.database import ReadTx, Row, Tx, rows
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def key_of(path: str) -> bytes:
     return hashlib.sha256(os.fsencode(path)).digest()[:16].hex().encode()
 
 
-def get(tx: Tx, path: str) -> Progress:
+def get(tx: ReadTx, path: str) -> Progress:
     found = rows(tx, "SELECT * FROM logs WHERE path = ?", key_of(path))
     return replace(Progress(**found[0]), path=path) if found else Progress(path)
 
@@ -43,9 +43,9 @@ def put(tx: Tx, log: Progress) -> None:
     )
 
 
-def signatures(tx: Tx) -> dict[bytes, str | None]:
+def signatures(tx: ReadTx) -> dict[bytes, str | None]:
     """By key."""
-    return dict(tx.conn.execute("SELECT path, signature FROM logs"))
+    return dict(tx.select("SELECT path, signature FROM logs"))
 
 
 def remove(tx: Tx, keys: Iterable[bytes]) -> None:
@@ -61,12 +61,12 @@ def forget_problems(tx: Tx, name: str) -> None:
 
 
 def rewrite_cursors(tx: Tx, change: Callable[[str], str]) -> None:
-    found = tx.conn.execute("SELECT cursor, path FROM logs WHERE cursor != ''").fetchall()
+    found = tx.select("SELECT cursor, path FROM logs WHERE cursor != ''").fetchall()
     changed = ((change(cursor), path) for cursor, path in found)
     tx.conn.executemany("UPDATE logs SET cursor = ? WHERE path = ?", changed)
 
 
-def by_agent(tx: Tx) -> list[Row]:
+def by_agent(tx: ReadTx) -> list[Row]:
     return rows(
         tx,
         "SELECT agent, count(*) AS files, sum(skipped_lines) AS skipped_lines"
@@ -74,10 +74,10 @@ def by_agent(tx: Tx) -> list[Row]:
     )
 
 
-def silent_records(tx: Tx) -> dict[str, int]:
+def silent_records(tx: ReadTx) -> dict[str, int]:
     """By agent, how much its logs have grown since the last of them in which a person spoke."""
     return dict(
-        tx.conn.execute(
+        tx.select(
             "SELECT agent, sum(silent_records) FROM logs JOIN"
             " (SELECT agent, max(modified * heard) AS spoke FROM logs GROUP BY agent) USING (agent)"
             " WHERE modified >= spoke GROUP BY agent"
@@ -85,6 +85,6 @@ def silent_records(tx: Tx) -> dict[str, int]:
     )
 
 
-def problems(tx: Tx) -> list[str]:
+def problems(tx: ReadTx) -> list[str]:
     found = rows(tx, "SELECT problem FROM logs WHERE problem IS NOT NULL ORDER BY problem")
     return [row["problem"] for row in found]

@@ -2,9 +2,9 @@
 
 from datetime import datetime, time, timedelta
 
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BudgetSpentError
-from lessond.llm.settings import Budget, Role
-from lessond.store.database import Store, Tx, rows, scalar, stamp
+from lessond.store.database import ReadTx, Store, Tx, rows, scalar, stamp
 
 _KEEP = timedelta(days=30)
 
@@ -51,11 +51,11 @@ class StoredReplies:
             )
 
 
-def spent(tx: Tx, budget: Budget, now: datetime) -> int:
+def spent(tx: ReadTx, budget: Budget, now: datetime) -> int:
     return sum(_spend(tx, budget, now).values())
 
 
-def spend_by_role(tx: Tx, now: datetime) -> dict[str, dict[str, int]]:
+def spend_by_role(tx: ReadTx, now: datetime) -> dict[str, dict[str, int]]:
     """Tokens in each budget's current period: `{"daily": {"detect": 1200}, "evolution": {}}`."""
     return {budget.value: _spend(tx, budget, now) for budget in Budget}
 
@@ -71,7 +71,7 @@ def prune(tx: Tx, now: datetime) -> None:
     tx.execute("DELETE FROM spend WHERE at < ?", [cutoff])
 
 
-def _spend(tx: Tx, budget: Budget, now: datetime) -> dict[str, int]:
+def _spend(tx: ReadTx, budget: Budget, now: datetime) -> dict[str, int]:
     found = rows(
         tx,
         "SELECT role, sum(tokens) AS tokens FROM spend "

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from lessond.store import facts
-from lessond.store.database import Tx, rows, scalar, stamp, update_row
+from lessond.store import keyvalue
+from lessond.store.database import ReadTx, Tx, rows, scalar, stamp, update_row
 
 _ATTEMPTS = 5
 _LATEST_TOPIC = "topic"
 
 
 @dataclass(frozen=True)
-class Job:
+class OutboxJob:
     id: int
     proposal_id: int | None  # whose card to send or bring up to date
     text: str | None
@@ -20,7 +20,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Card:
+class SentCard:
     proposal_id: int
     chat_id: int | None
     message_id: int | None
@@ -31,7 +31,7 @@ def say(tx: Tx, text: str, attachment: str | None = None, *, unasked: bool = Fal
     sql = "INSERT INTO outbox (text, attachment, unasked) VALUES (?, ?, ?)"
     job_id = tx.execute(sql, [text, attachment, unasked]).lastrowid
     if not unasked:
-        facts.put(tx, _topic_key(job_id, None), facts.get(tx, _LATEST_TOPIC))
+        keyvalue.put(tx, _topic_key(job_id, None), keyvalue.get(tx, _LATEST_TOPIC))
 
 
 def send_card(tx: Tx, proposal_id: int, *, unasked: bool = True) -> None:
@@ -42,16 +42,18 @@ def send_card(tx: Tx, proposal_id: int, *, unasked: bool = True) -> None:
         [proposal_id, unasked],
     )
     refresh_card(tx, proposal_id)
-    facts.put(tx, _topic_key(None, proposal_id), None if unasked else facts.get(tx, _LATEST_TOPIC))
+    keyvalue.put(
+        tx, _topic_key(None, proposal_id), None if unasked else keyvalue.get(tx, _LATEST_TOPIC)
+    )
 
 
 def answer_in(tx: Tx, topic: int | None) -> None:
     """Have the answers that are queued from now on go to this topic of the chat."""
-    facts.put(tx, _LATEST_TOPIC, topic)
+    keyvalue.put(tx, _LATEST_TOPIC, topic)
 
 
-def topic_of(tx: Tx, job: Job) -> int | None:
-    topic: int | None = facts.get(tx, _topic_key(job.id, job.proposal_id))
+def topic_of(tx: ReadTx, job: OutboxJob) -> int | None:
+    topic: int | None = keyvalue.get(tx, _topic_key(job.id, job.proposal_id))
     return topic
 
 
@@ -64,7 +66,7 @@ def refresh_card(tx: Tx, proposal_id: int) -> None:
     )
 
 
-def next_job(tx: Tx, now: datetime, *, quiet: bool, full: bool, after: int) -> Job | None:
+def next_job(tx: ReadTx, now: datetime, *, quiet: bool, full: bool, after: int) -> OutboxJob | None:
     """In quiet hours, only answers to the user and silent edits.
 
     A parked card has given up its place in the day's cap, so it waits while that is `full`.
@@ -77,15 +79,15 @@ def next_job(tx: Tx, now: datetime, *, quiet: bool, full: bool, after: int) -> J
         " ORDER BY id LIMIT 1",
         *(after, _ATTEMPTS, stamp(now), quiet, full),
     )
-    return Job(**found[0]) if found else None
+    return OutboxJob(**found[0]) if found else None
 
 
-def finish(tx: Tx, job: Job) -> None:
+def finish(tx: Tx, job: OutboxJob) -> None:
     tx.execute("DELETE FROM outbox WHERE id = ?", [job.id])
-    facts.put(tx, _topic_key(job.id, job.proposal_id), None)
+    keyvalue.put(tx, _topic_key(job.id, job.proposal_id), None)
 
 
-def back_off(tx: Tx, job: Job, problem: str, now: datetime) -> None:
+def back_off(tx: Tx, job: OutboxJob, problem: str, now: datetime) -> None:
     """Park a job, so that those behind it go first. After a few attempts it waits for a start."""
     later = now + timedelta(seconds=5 * 4**job.attempts)
     columns = {"attempts": job.attempts + 1, "not_before": later, "problem": problem}
@@ -101,11 +103,11 @@ def unpark(tx: Tx) -> None:
     tx.execute("UPDATE outbox SET attempts = 0, not_before = ''")
 
 
-def waiting(tx: Tx) -> int:
+def waiting(tx: ReadTx) -> int:
     return int(scalar(tx, "SELECT count(*) FROM outbox"))
 
 
-def parked(tx: Tx) -> list[str]:
+def parked(tx: ReadTx) -> list[str]:
     """What is set aside, and why."""
     warnings = []
     for job in rows(tx, "SELECT * FROM outbox WHERE problem IS NOT NULL ORDER BY id"):
@@ -115,15 +117,15 @@ def parked(tx: Tx) -> list[str]:
     return warnings
 
 
-def card_for(tx: Tx, proposal_id: int) -> Card | None:
+def card_for(tx: ReadTx, proposal_id: int) -> SentCard | None:
     return _card(tx, "proposal_id = ?", proposal_id)
 
 
-def card_at(tx: Tx, chat_id: int, message_id: int) -> Card | None:
+def card_at(tx: ReadTx, chat_id: int, message_id: int) -> SentCard | None:
     return _card(tx, "chat_id = ? AND message_id = ?", chat_id, message_id)
 
 
-def card_shown(tx: Tx, card: Card, now: datetime) -> None:
+def card_shown(tx: Tx, card: SentCard, now: datetime) -> None:
     tx.execute(
         "UPDATE cards SET chat_id = ?, message_id = ?, scope = ?, sent_at = coalesce(sent_at, ?)"
         " WHERE proposal_id = ?",
@@ -131,7 +133,7 @@ def card_shown(tx: Tx, card: Card, now: datetime) -> None:
     )
 
 
-def cards_since(tx: Tx, start: datetime) -> int:
+def cards_since(tx: ReadTx, start: datetime) -> int:
     """Cards sent unasked since `start`, and those on their way that are not parked."""
     sql = (
         "SELECT count(*) FROM cards LEFT JOIN outbox USING (proposal_id)"
@@ -145,6 +147,6 @@ def _topic_key(job_id: int | None, proposal_id: int | None) -> str:
     return f"topic:card:{proposal_id}" if proposal_id else f"topic:job:{job_id}"
 
 
-def _card(tx: Tx, condition: str, *params: object) -> Card | None:
+def _card(tx: ReadTx, condition: str, *params: object) -> SentCard | None:
     sql = f"SELECT proposal_id, chat_id, message_id, scope FROM cards WHERE {condition}"
-    return next((Card(**row) for row in rows(tx, sql, *params)), None)
+    return next((SentCard(**row) for row in rows(tx, sql, *params)), None)

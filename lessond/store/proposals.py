@@ -8,10 +8,10 @@ from typing import Any
 
 from lessond.errors import InputError
 from lessond.store import outbox
-from lessond.store.database import Tx, moment, rows, scalar, stamp, update_row
+from lessond.store.database import ReadTx, Tx, moment, rows, scalar, stamp, update_row
 
 
-class State(StrEnum):
+class ProposalState(StrEnum):
     OPEN = "open"
     APPROVED = "approved"
     REJECTED = "rejected"
@@ -25,7 +25,7 @@ class Proposal:
     title: str
     pattern_id: int | None
     details: dict[str, Any]
-    state: State
+    state: ProposalState
     created_at: datetime
     decided_at: datetime | None
     decided_by: str | None  # stays after an undo, which shows that a person has had their say
@@ -33,7 +33,7 @@ class Proposal:
     @property
     def withdrawn_because(self) -> str | None:
         reason = self.details.get("withdrawn_because", "it no longer applies.")
-        return reason if self.state is State.WITHDRAWN else None
+        return reason if self.state is ProposalState.WITHDRAWN else None
 
 
 def add(
@@ -58,24 +58,24 @@ def add(
     ).lastrowid
 
 
-def was_asked(tx: Tx, key: str) -> bool:
+def was_asked(tx: ReadTx, key: str) -> bool:
     return bool(_select(tx, "key = ?", key))
 
 
-def was_ever_decided(tx: Tx, pattern_id: int) -> bool:
+def was_ever_decided(tx: ReadTx, pattern_id: int) -> bool:
     return bool(_select(tx, "pattern_id = ? AND decided_by IS NOT NULL", pattern_id))
 
 
-def mentioning(tx: Tx, digest: str) -> list[Proposal]:
+def mentioning(tx: ReadTx, digest: str) -> list[Proposal]:
     return _select(tx, "instr(details, ?)", digest)
 
 
-def first_made(tx: Tx, pattern_id: int) -> datetime | None:
+def first_made(tx: ReadTx, pattern_id: int) -> datetime | None:
     sql = "SELECT min(created_at) FROM proposals WHERE pattern_id = ?"
     return moment(scalar(tx, sql, pattern_id))
 
 
-def get(tx: Tx, proposal_id: int) -> Proposal:
+def get(tx: ReadTx, proposal_id: int) -> Proposal:
     for proposal in _select(tx, "id = ?", proposal_id):
         return proposal
     raise InputError(f"There is no proposal {proposal_id}. The inbox lists the open ones.")
@@ -89,32 +89,32 @@ def update(tx: Tx, proposal_id: int, **columns: object) -> None:
 
 def withdraw(tx: Tx, proposal_id: int, because: str) -> None:
     details = {**get(tx, proposal_id).details, "withdrawn_because": because}
-    update(tx, proposal_id, state=State.WITHDRAWN, details=details)
+    update(tx, proposal_id, state=ProposalState.WITHDRAWN, details=details)
 
 
-def inbox(tx: Tx) -> list[Proposal]:
-    return _select(tx, "state = ? ORDER BY id", State.OPEN)
+def inbox(tx: ReadTx) -> list[Proposal]:
+    return _select(tx, "state = ? ORDER BY id", ProposalState.OPEN)
 
 
-def about(tx: Tx, pattern_id: int, state: State) -> list[Proposal]:
+def about(tx: ReadTx, pattern_id: int, state: ProposalState) -> list[Proposal]:
     return _select(tx, "pattern_id = ? AND +state = ? ORDER BY id", pattern_id, state)
 
 
-def of_kind(tx: Tx, kind: str, state: State) -> list[Proposal]:
+def of_kind(tx: ReadTx, kind: str, state: ProposalState) -> list[Proposal]:
     return _select(tx, "kind = ? AND state = ? ORDER BY id", kind, state)
 
 
-def without_card(tx: Tx) -> list[Proposal]:
+def without_card(tx: ReadTx) -> list[Proposal]:
     """Those that could get a card, the most urgent first."""
     return _select(
         tx,
         "state = ? AND NOT held AND id NOT IN (SELECT proposal_id FROM cards)"
         " ORDER BY urgency DESC, id DESC",
-        State.OPEN,
+        ProposalState.OPEN,
     )
 
 
-def _select(tx: Tx, clause: str, *params: object) -> list[Proposal]:
+def _select(tx: ReadTx, clause: str, *params: object) -> list[Proposal]:
     return [
         Proposal(
             row["id"],
@@ -122,7 +122,7 @@ def _select(tx: Tx, clause: str, *params: object) -> list[Proposal]:
             row["title"],
             row["pattern_id"],
             json.loads(row["details"]),
-            State(row["state"]),
+            ProposalState(row["state"]),
             datetime.fromisoformat(row["created_at"]),
             moment(row["decided_at"]),
             row["decided_by"],

@@ -5,8 +5,8 @@ from importlib.resources import files
 
 from sqlite_utils import Database, Migrations
 
-from lessond.learning.grouping import stance_term
-from lessond.learning.redaction import redact
+from lessond.text.redaction import redact
+from lessond.text.similarity import stance_term
 
 SCHEMA_VERSION = 2
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.store.database import Tx, rows
+from lessond.store.database import ReadTx, Tx, rows
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,11 @@ class InstalledSkill:
     digest: str
 
 
-def every(tx: Tx) -> list[InstalledSkill]:
+def every(tx: ReadTx) -> list[InstalledSkill]:
     return _select(tx, "true")
 
 
-def named(tx: Tx, name: str, project: str | None) -> InstalledSkill | None:
+def named(tx: ReadTx, name: str, project: str | None) -> InstalledSkill | None:
     """The skill that an agent in this project gets by that name."""
     found = _select(tx, "name = ? AND (project IS NULL OR project = ?)", name, project)
     return found[0] if found else None
@@ -33,7 +33,7 @@ def remove(tx: Tx, path: Path) -> None:
     tx.execute("DELETE FROM skills WHERE path = ?", [str(path)])
 
 
-def _select(tx: Tx, condition: str, *params: object) -> list[InstalledSkill]:
+def _select(tx: ReadTx, condition: str, *params: object) -> list[InstalledSkill]:
     sql = f"SELECT * FROM skills WHERE {condition} ORDER BY project IS NULL, path"
     return [
         InstalledSkill(Path(row["path"]), row["name"], row["project"], row["digest"])

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
-from lessond.handlers.app import App
-from lessond.handlers.kinds.view import Answer, View
-from lessond.handlers.projects import Projects
-from lessond.learning.display import excerpt, visible
-from lessond.learning.signals import Scope
-from lessond.store.proposals import Proposal, State
+from lessond.app import App
+from lessond.app.inbox import Answer, View
+from lessond.app.projects import Projects
+from lessond.scopes import Scope
+from lessond.store.proposals import Proposal, ProposalState
+from lessond.text.display import excerpt, visible
 
 MAX_UNITS = 4096
 _QUOTES = 3
@@ -38,7 +38,7 @@ def render(app: App, proposal: Proposal, view: View) -> Card:
         if units("\n".join(" ".join(s.text for s in line) for line in clipped)) <= MAX_UNITS:
             break
     html = "\n".join(" ".join(map(_marked_up, line)) for line in clipped)
-    if proposal.state is not State.OPEN:
+    if proposal.state is not ProposalState.OPEN:
         return Card(html, (), None)
     buttons = [(a.label, f"approve {proposal.id} {a.scope or ''}".strip()) for a in _in_order(view)]
     return Card(html, (*buttons, (view.refusal, f"reject {proposal.id}")), view.answers[0].scope)
@@ -78,7 +78,7 @@ def _lines(app: App, proposal: Proposal, view: View) -> Iterator[list[_Span]]:
     for quote in [q for q in view.quotes if not projects.is_ignored(q.project)][-_QUOTES:]:
         day = quote.at.astimezone().date().isoformat()
         yield [_Span(f"{day}, {quote.agent}:"), _Span(f"“{quote.text}”", "i")]
-    if proposal.state is State.OPEN:
+    if proposal.state is ProposalState.OPEN:
         for answer in _in_order(view):
             yield []
             yield from _answer(app, answer)
@@ -95,7 +95,7 @@ def _lines(app: App, proposal: Proposal, view: View) -> Iterator[list[_Span]]:
         _Span(decided, "b", whole=True),
         _Span(f"To take it back: /undo {proposal.id}", whole=True),
     ]
-    if proposal.state is State.APPROVED:
+    if proposal.state is ProposalState.APPROVED:
         yield from _answer(app, view.answers[0])
 
 

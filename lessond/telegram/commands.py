@@ -3,19 +3,23 @@
 import re
 from collections.abc import Callable
 
+from lessond.app import App
+from lessond.app.inbox import Choice
 from lessond.errors import InputError
-from lessond.handlers import adding, curation, decisions, status
-from lessond.handlers.app import App
-from lessond.handlers.assessment import Assessor
-from lessond.handlers.kinds.view import Choice
-from lessond.learning.display import counted, excerpt
-from lessond.learning.signals import Scope
-from lessond.learning.stages import Stage
-from lessond.store import outbox, patterns, proposals, turns
-from lessond.store.database import Tx
-from lessond.store.outbox import Card
-from lessond.store.proposals import State
-from lessond.telegram import memory
+from lessond.handlers import adding, decisions, status
+from lessond.lessons import curation, patterns
+from lessond.lessons.assessment import Assessor
+from lessond.lessons.stages import Stage
+from lessond.memory.delegated import request_review
+from lessond.scopes import Scope
+from lessond.store import messages, outbox, proposals
+from lessond.store.database import ReadTx, Tx
+from lessond.store.outbox import SentCard
+from lessond.store.proposals import ProposalState
+from lessond.text.display import counted, excerpt
+
+COMMANDS: dict[str, Callable[[App, Tx], str | None]] = {"review": request_review}
+
 
 _BY = "Telegram"
 _LISTED = 20
@@ -67,7 +71,7 @@ def decides(command: str) -> bool:
     return _first_word(command)[0].lower() in _ACTIONS.keys() - {"show"}
 
 
-def from_reply(card: Card, text: str) -> str:
+def from_reply(card: SentCard, text: str) -> str:
     """The command that a reply to this card stands for."""
     if text.startswith("/"):
         name, rest = _first_word(text[1:])
@@ -104,7 +108,7 @@ def _approve(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
     return f"Approved #{proposal_id}. To take it back: /undo {proposal_id}"
 
 
-def _choice(app: App, tx: Tx, proposal_id: int, rest: str) -> Choice:
+def _choice(app: App, tx: ReadTx, proposal_id: int, rest: str) -> Choice:
     rest = _SCOPE_REPLIES.get(rest, rest)
     if re.fullmatch(r"\d{1,4}([, ]+\d{1,4})*", rest):
         return Choice(edits=tuple(map(int, re.findall(r"\d+", rest))))
@@ -130,7 +134,7 @@ def _undo(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
 
 def _edit(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
     proposal = proposals.get(tx, proposal_id)
-    if proposal.state is State.APPROVED and proposal.pattern_id:
+    if proposal.state is ProposalState.APPROVED and proposal.pattern_id:
         pattern = patterns.get(tx, proposal.pattern_id)
         if pattern.stage is Stage.CONFIRMED:
             change = adding.reword_pattern(app, tx, pattern.id, rest, _BY)
@@ -154,22 +158,24 @@ def _vote(helped: bool) -> Callable[[App, Tx, int, str], str]:
     return vote
 
 
-def _inbox(app: App, tx: Tx) -> str:
+def _inbox(app: App, tx: ReadTx) -> str:
     lines = [f"#{p.id} {excerpt(p.title, 120)}" for p in proposals.inbox(tx)]
     return f"{_listing(lines)}\n\n/show ID gives the card." if lines else "The inbox is empty."
 
 
-def _rules(app: App, tx: Tx) -> str:
+def _rules(app: App, tx: ReadTx) -> str:
     assessor, lines = Assessor(tx, app.now()), []
     for pattern in patterns.at_stages(tx, [Stage.CONFIRMED]):
-        number = "".join(f"#{p.id} " for p in proposals.about(tx, pattern.id, State.APPROVED)[-1:])
+        number = "".join(
+            f"#{p.id} " for p in proposals.about(tx, pattern.id, ProposalState.APPROVED)[-1:]
+        )
         lines.append(f"{number}{excerpt(pattern.rule, 80)}\n{assessor.assess(pattern).headline()}")
     return _listing(lines) or "No rule has been approved yet."
 
 
-def _status(app: App, tx: Tx) -> str:
+def _status(app: App, tx: ReadTx) -> str:
     stages = ", ".join(f"{count} {stage}" for stage, count in patterns.stage_counts(tx).items())
-    read = f"{counted(turns.count(tx), 'turn')} read, {len(proposals.inbox(tx))} in the /inbox."
+    read = f"{counted(messages.count(tx), 'turn')} read, {len(proposals.inbox(tx))} in the /inbox."
     return _listing([read, f"Patterns: {stages}.", *status.warnings(app, tx)])
 
 
@@ -191,5 +197,5 @@ _REPORTS: dict[str, Callable[[App, Tx], str | None]] = {
     "inbox": _inbox,
     "rules": _rules,
     "status": _status,
-    **memory.COMMANDS,
+    **COMMANDS,
 }

@@ -1,20 +1,68 @@
-"""Requests to Telegram, as calls that block and that another thread can end.
-
-The event loop runs only while a request is under way, so nothing slow can ever run inside it.
-"""
+"""Which chat is ours. A group gets a new id when it becomes a supergroup, as topics require."""
 
 import asyncio
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
 from telegram import Bot
-from telegram.error import TimedOut
+from telegram.error import (
+    BadRequest,
+    Conflict,
+    Forbidden,
+    InvalidToken,
+    NetworkError,
+    RetryAfter,
+    TelegramError,
+    TimedOut,
+)
 from telegram.request import HTTPXRequest
 
+from lessond.app import App
+from lessond.errors import LessondError
+from lessond.log import log
 from lessond.proxies import certificates, proxy_for
-from lessond.telegram.faults import explain
+from lessond.store import keyvalue
+from lessond.store.database import ReadTx, Tx
+
+_OF_THE_CHAT = re.compile(
+    r"chat not found|not enough rights|have no rights|chat_(write_forbidden|restricted)", re.I
+)
+
+
+def explain(error: Exception, proxy_variable: str | None = None) -> str:
+    said = str(error).rstrip(". :") or type(error).__name__
+    if isinstance(error, LessondError):
+        return f"{said}."
+    if not isinstance(error, TelegramError):
+        return f"{type(error).__name__}: {said}."
+    if isinstance(error, InvalidToken):
+        cause = "refused the token (401). Check telegram.token"
+    elif isinstance(error, Conflict):
+        cause = "says that another program uses this bot (409). Give lessond a bot of its own"
+    elif isinstance(error, RetryAfter):
+        cause = "asked us to slow down (429)"
+    elif refuses_the_chat(error):
+        cause = f"refused the chat ({said}). Check telegram.chat_id, and send the bot /start"
+    elif refuses_the_request(error):
+        cause = f"refused the request ({said})"
+    else:
+        way = f" through the proxy in {proxy_variable}" if proxy_variable else ""
+        cause = f"cannot be reached{way} ({said})"
+    return f"Telegram {cause}."
+
+
+def refuses_the_chat(error: Exception) -> bool:
+    return isinstance(error, Forbidden) or bool(_OF_THE_CHAT.search(str(error)))
+
+
+def refuses_the_request(error: Exception) -> bool:
+    """Whether a different message would get through."""
+    too_large = isinstance(error, NetworkError) and "too large" in str(error).lower()
+    return (isinstance(error, BadRequest) or too_large) and not refuses_the_chat(error)
+
 
 T = TypeVar("T")
 
@@ -84,3 +132,23 @@ class Connection:
     async def _end(self) -> None:
         await self._hung_up.wait()
         await asyncio.sleep(self._grace)
+
+
+def current(app: App, tx: ReadTx) -> int:
+    return int(keyvalue.get(tx, _key(app)) or app.settings.telegram.chat_id)
+
+
+def is_ours(app: App, tx: ReadTx, chat_id: int | None) -> bool:
+    """By either id, since the cards from before the change keep their buttons."""
+    return chat_id in (app.settings.telegram.chat_id, current(app, tx))
+
+
+def follow(app: App, tx: Tx, new_id: int) -> None:
+    if new_id != current(app, tx):
+        keyvalue.put(tx, _key(app), new_id)
+        log.info("the Telegram group became a supergroup", chat=new_id)
+
+
+def _key(app: App) -> str:
+    # Under the configured id, so that setting another chat leaves this one behind.
+    return f"chat_moved:{app.settings.telegram.chat_id}"

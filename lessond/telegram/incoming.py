@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 
 from telegram import Message, Update, User
 
+from lessond.app import App
 from lessond.errors import InputError, LessondError
-from lessond.handlers.app import App
 from lessond.handlers.coordinator import decide
 from lessond.log import log
-from lessond.store import facts, outbox
-from lessond.store.database import Tx, stamp
-from lessond.telegram import chat, commands
+from lessond.store import keyvalue, outbox
+from lessond.store.database import ReadTx, stamp
+from lessond.telegram import commands, connection
 
 # Telegram keeps an update for a day, and numbers them afresh after an idle week. By then our
 # offset protects nothing, and could be above the new numbers and hide them.
@@ -22,7 +22,7 @@ _OFFSET_LASTS = timedelta(days=2)
 
 def offset(app: App, bot: User) -> int | None:
     with app.store.read() as tx:
-        saved = facts.get(tx, f"offset:{bot.id}")
+        saved = keyvalue.get(tx, f"offset:{bot.id}")
     fresh = saved and app.now() - datetime.fromisoformat(saved["at"]) < _OFFSET_LASTS
     return int(saved["next"]) if fresh else None
 
@@ -38,9 +38,9 @@ def handle(app: App, bot: User, update: Update) -> str | None:
     """Act on an update. Returns what to show if it was a tap; other replies go to the outbox."""
     # Only a decision waits for the files, which another process may be writing.
     with decide(app) if _is_a_decision(app, bot, update) else app.store.write() as tx:
-        facts.put(tx, f"offset:{bot.id}", {"next": update.update_id + 1, "at": stamp(app.now())})
+        keyvalue.put(tx, f"offset:{bot.id}", {"next": update.update_id + 1, "at": stamp(app.now())})
         if update.message and (new_id := _new_chat_id(app, tx, update.message)):
-            chat.follow(app, tx, new_id)
+            connection.follow(app, tx, new_id)
             return None
         if not _is_allowed(app, tx, update):
             log.info("ignored a Telegram update from someone who may not decide")
@@ -66,27 +66,27 @@ def handle(app: App, bot: User, update: Update) -> str | None:
         return reply
 
 
-def _new_chat_id(app: App, tx: Tx, message: Message) -> int | None:
+def _new_chat_id(app: App, tx: ReadTx, message: Message) -> int | None:
     """Telegram itself announces a supergroup, in both the old chat and the new."""
-    if chat.is_ours(app, tx, message.migrate_from_chat_id):
+    if connection.is_ours(app, tx, message.migrate_from_chat_id):
         return message.chat_id
-    return message.migrate_to_chat_id if chat.is_ours(app, tx, message.chat_id) else None
+    return message.migrate_to_chat_id if connection.is_ours(app, tx, message.chat_id) else None
 
 
-def _is_allowed(app: App, tx: Tx, update: Update) -> bool:
+def _is_allowed(app: App, tx: ReadTx, update: Update) -> bool:
     place, user = update.effective_chat, update.effective_user
     may_decide = user is not None and user.id in app.settings.telegram.deciders
-    return may_decide and place is not None and chat.is_ours(app, tx, place.id)
+    return may_decide and place is not None and connection.is_ours(app, tx, place.id)
 
 
-def _is_for_us(tx: Tx, bot: User, update: Update) -> bool:
+def _is_for_us(tx: ReadTx, bot: User, update: Update) -> bool:
     try:
         return _command(tx, bot, update) is not None
     except InputError:
         return True
 
 
-def _command(tx: Tx, bot: User, update: Update) -> str | None:
+def _command(tx: ReadTx, bot: User, update: Update) -> str | None:
     if update.callback_query:
         return update.callback_query.data
     message = update.message

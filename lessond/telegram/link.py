@@ -13,9 +13,9 @@ from datetime import timedelta
 from telegram import Update, User
 from telegram.error import RetryAfter, TelegramError
 
-from lessond.handlers.app import App
-from lessond.handlers.problems import report
-from lessond.store import facts
+from lessond.app import App
+from lessond.app.problems import report
+from lessond.store import keyvalue
 from lessond.telegram import incoming
 from lessond.telegram.card import plain
 from lessond.telegram.connection import PATIENCE, Connection
@@ -96,7 +96,7 @@ class Link:
 
     def _poll(self) -> None:
         with self._app.store.read() as tx:
-            recovering = _RECEIVING in facts.problems(tx)
+            recovering = _RECEIVING in keyvalue.problems(tx)
         # A short poll, so that `status` need not wait out a long one to show that all is well.
         self._receive(timeout=0 if recovering else _LONG_POLL_SECONDS)
         self._stopping.wait(0.1)  # a proxy may answer a long poll at once

@@ -8,18 +8,17 @@ from pathlib import Path
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
 from telegram.error import BadRequest, ChatMigrated, NetworkError
 
-from lessond.handlers import cards, decisions
-from lessond.handlers.app import App
-from lessond.learning.redaction import redact
+from lessond.app import App
+from lessond.handlers import decisions
 from lessond.log import log
 from lessond.store import outbox, proposals
-from lessond.store.database import Tx
-from lessond.store.outbox import Job
-from lessond.store.proposals import State
-from lessond.telegram import chat
+from lessond.store.database import ReadTx
+from lessond.store.outbox import OutboxJob
+from lessond.store.proposals import ProposalState
+from lessond.telegram import connection, pacing
 from lessond.telegram.card import Card, bare, plain, render
-from lessond.telegram.connection import PATIENCE, Connection
-from lessond.telegram.faults import refuses_the_chat, refuses_the_request
+from lessond.telegram.connection import PATIENCE, Connection, refuses_the_chat, refuses_the_request
+from lessond.text.redaction import redact
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _CAPTION_UNITS = 1024
@@ -49,28 +48,28 @@ class Sender:
     def send_waiting(self) -> None:
         """Raises what would stop any job alike. One that fails by itself is set aside."""
         while not self._stopping.is_set():
-            cards.release(self._app)
+            pacing.release(self._app)
             if (job := self._next_job()) is None:
                 return
             try:
                 self._carry_out(job)
             except ChatMigrated as moved:
                 with self._app.store.write() as tx:
-                    if moved.new_chat_id == chat.current(self._app, tx):
+                    if moved.new_chat_id == connection.current(self._app, tx):
                         raise
-                    chat.follow(self._app, tx, moved.new_chat_id)
+                    connection.follow(self._app, tx, moved.new_chat_id)
             except NetworkError as error:
                 if refuses_the_chat(error) or not self._fails_alone(job):
                     raise
                 self._set_aside(job, error)
 
-    def _next_job(self, after: int = 0) -> Job | None:
+    def _next_job(self, after: int = 0) -> OutboxJob | None:
         app, now = self._app, self._app.now()
         with app.store.read() as tx:
-            quiet, full = app.settings.telegram.is_quiet(now), not cards.room_today(app, tx)
+            quiet, full = app.settings.telegram.is_quiet(now), not pacing.room_today(app, tx)
             return outbox.next_job(tx, now, quiet=quiet, full=full, after=after)
 
-    def _fails_alone(self, job: Job) -> bool:
+    def _fails_alone(self, job: OutboxJob) -> bool:
         """A timeout or a server's error looks like an outage, until the next job gets through."""
         self._failures[job.id] += 1
         if self._failures[job.id] < FAILURES_TO_SUSPECT or self._stopping.is_set():
@@ -78,7 +77,7 @@ class Sender:
         behind = self._next_job(after=job.id)
         return behind is not None and self._carry_out(behind)
 
-    def _carry_out(self, job: Job) -> bool:
+    def _carry_out(self, job: OutboxJob) -> bool:
         """Whether it got through."""
         app = self._app
         try:
@@ -96,7 +95,9 @@ class Sender:
             return False
         with app.store.write() as tx:
             if job.proposal_id and message.card:
-                card = outbox.Card(job.proposal_id, message.chat_id, message_id, message.card.scope)
+                card = outbox.SentCard(
+                    job.proposal_id, message.chat_id, message_id, message.card.scope
+                )
                 outbox.card_shown(tx, card, app.now())
             outbox.finish(tx, job)
         if message.card and not message.replaces:
@@ -117,15 +118,15 @@ class Sender:
                 return self._send(replace(message, topic=None))  # it was deleted or closed
             raise
 
-    def _set_aside(self, job: Job, error: Exception) -> None:
+    def _set_aside(self, job: OutboxJob, error: Exception) -> None:
         cause = redact(self._connection.explain(error))
         log.warning("a Telegram message is parked", proposal=job.proposal_id, why=cause)
         with self._app.store.write() as tx:
             outbox.back_off(tx, job, cause, self._app.now())
 
 
-def _message(app: App, tx: Tx, job: Job) -> _Message:
-    message = _Message(chat.current(app, tx), outbox.topic_of(tx, job), job.text or "")
+def _message(app: App, tx: ReadTx, job: OutboxJob) -> _Message:
+    message = _Message(connection.current(app, tx), outbox.topic_of(tx, job), job.text or "")
     if job.attachment:
         file = Path(job.attachment)
         return replace(message, file=(file.name, file.read_bytes()))
@@ -137,7 +138,7 @@ def _message(app: App, tx: Tx, job: Job) -> _Message:
     try:
         view = decisions.view(app, tx, proposal)
     except Exception:
-        if proposal.state is State.OPEN:
+        if proposal.state is ProposalState.OPEN:
             raise
         # Or a broken proposal would stay parked after the user had rejected it.
         return replace(message, card=bare(proposal))

@@ -19,7 +19,7 @@ _POLL_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedChat:
     chat_id: int
     user_id: int
 
@@ -44,7 +44,7 @@ def try_chat(settings: TelegramSettings, env: Mapping[str, str]) -> tuple[str, i
 
 def pair(
     settings: TelegramSettings, env: Mapping[str, str], show: Callable[[str, str], None]
-) -> Paired:
+) -> PairedChat:
     """Wait for whoever sends the code. `show` is given the bot's name and the code."""
     code = f"{secrets.randbelow(10**8):08}"
     with _connected(settings, env) as telegram:
@@ -54,7 +54,7 @@ def pair(
         return found
 
 
-def _sender_of(code: str, telegram: Connection) -> Paired:
+def _sender_of(code: str, telegram: Connection) -> PairedChat:
     def updates(offset: int | None, wait: int) -> tuple[Update, ...]:
         return telegram.ask(lambda bot: bot.get_updates(offset, timeout=wait), wait + PATIENCE)
 
@@ -64,7 +64,7 @@ def _sender_of(code: str, telegram: Connection) -> Paired:
             offset, message = update.update_id + 1, update.message
             if message and message.from_user and code in (message.text or "").split():
                 updates(offset, 0)  # or the daemon would answer it as well
-                return Paired(message.chat_id, message.from_user.id)
+                return PairedChat(message.chat_id, message.from_user.id)
         time.sleep(0.1)
     raise LessondError("The code did not arrive within five minutes. Run `lessond init` again.")
 

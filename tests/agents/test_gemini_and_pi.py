@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lessond.agents.reading import UnreadableLogError
+from lessond.agents.records import UnreadableLogError
 from tests.agents.logs import TIME, followed, pi_header, pi_message, write
 
 HEADER = {"sessionId": "s1", "projectHash": "ab", "startTime": TIME}

@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from lessond.agents.discovery import LogFinder
-from lessond.agents.reading import UnreadableLogError
+from lessond.agents.records import UnreadableLogError
 from tests.agents.logs import Follower, followed
 
 INVOKED = '[IMPORTANT: The user has invoked the "pdf" skill.]\n\nAlways embed fonts.\n\n'

@@ -6,9 +6,9 @@ import tracemalloc
 import pytest
 import zstandard
 
-from lessond.agents import lines
-from lessond.agents.reading import UnreadableLogError, read
-from lessond.agents.records import FoundLog
+from lessond.agents import records
+from lessond.agents.reading import read
+from lessond.agents.records import FoundLog, UnreadableLogError
 from tests.agents.logs import Follower, append, as_lines, claude_reply, followed, plain, write
 from tests.agents.logs import claude_user as user
 
@@ -96,14 +96,14 @@ def test_a_long_line_is_read(log, pack):
 
 def test_an_enormous_line_is_skipped_without_being_held(log):
     with write(log, ONE).open("r+b") as file:
-        file.seek(lines.MAX_LINE_BYTES + 1000)
+        file.seek(records.MAX_LINE_BYTES + 1000)
         file.write(b"\n" + as_lines(TWO))
     tracemalloc.start()
     read = followed(log)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (read.texts, read.skipped) == (["one", "two"], 1)
-    assert peak < lines.MAX_LINE_BYTES / 2
+    assert peak < records.MAX_LINE_BYTES / 2
 
 
 def test_no_part_of_a_secret_reaches_the_cursor(log):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from lessond.agents.registry import AGENTS
-from lessond.agents.targets import Target, targets
+from lessond.delivery.targets import Target, targets
 
 
 @pytest.fixture

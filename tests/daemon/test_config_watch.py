@@ -1,7 +1,7 @@
 import pytest
 
-from lessond.daemon.config_watch import ConfigWatch
-from lessond.handlers.app import App
+from lessond.app import App
+from lessond.daemon.process import ConfigWatch
 
 
 @pytest.fixture

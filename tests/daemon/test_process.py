@@ -3,7 +3,7 @@ import signal
 import socket
 from contextlib import ExitStack
 
-from lessond.store.locks import held, is_held
+from lessond.store.own_files import held, is_held
 from tests.support.home import PNPM, eventually
 
 

@@ -16,13 +16,13 @@ import pytest
 import typer
 
 from lessond.cli.root import cli
+from lessond.evolution import evolving
+from lessond.evolution.subjects import load_subject
 from lessond.handlers import backup, coordinator, reports
-from lessond.handlers.evolution import evolving
-from lessond.handlers.evolution.subjects import load_subject
-from lessond.handlers.improving import improve_skill
-from lessond.handlers.memory.delegated import Delegated
-from lessond.handlers.memory.operations import Operations
+from lessond.memory.delegated import Delegated
+from lessond.memory.operations import Operations
 from lessond.setup.service import service_for
+from lessond.skills.improve.proposal import improve_skill
 from lessond.store.database import rows
 from tests.evolution.world import BODY, SMALL, Script, evolve
 from tests.support.fake_model import FakeModel

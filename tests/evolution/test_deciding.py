@@ -1,8 +1,8 @@
 import pytest
 
+from lessond.delivery.block import rules_in, with_rule
 from lessond.errors import InputError, LessondError
-from lessond.handlers.evolution.aftercare import offer_rollbacks
-from lessond.skills.block import rules_in, with_rule
+from lessond.evolution.aftercare import offer_rollbacks
 from tests.evolution.world import FIX, asked, evolve
 
 

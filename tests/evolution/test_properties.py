@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lessond.skills.evolution.cases import Signal, Source, new_case
-from lessond.skills.evolution.edits import UnplacedEditError, applied, rebased, with_replacement
-from lessond.skills.evolution.split import split
-from lessond.skills.evolution.statistics import ALPHA, chance_of_rise, sign_flip
+from lessond.evolution.cases import CaseSource, Signal, new_case
+from lessond.evolution.edits import UnplacedEditError, applied, rebased, with_replacement
+from lessond.evolution.gate import ALPHA, chance_of_rise, sign_flip
+from lessond.evolution.split import split
 
 GOOD = (Signal("It works"),)
 
@@ -38,7 +38,7 @@ def test_fishers_test_gives_the_tea_tasters_odds():
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(Source), st.integers(0, 15)), max_size=60),
+    st.lists(st.tuples(st.sampled_from(CaseSource), st.integers(0, 15)), max_size=60),
     st.integers(0, 10),
 )
 def test_no_origin_straddles_the_split_and_no_real_case_is_lost(drawn, used):
@@ -50,7 +50,7 @@ def test_no_origin_straddles_the_split_and_no_real_case_is_lost(drawn, used):
     assert len(sides.search) <= 8
     assert len(sides.held_out) <= 20
     assert len(set(sides.cases)) == len(sides.cases)
-    assert {case for case in cases if case.source is not Source.GENERATED} <= set(sides.cases)
+    assert {case for case in cases if case.source is not CaseSource.GENERATED} <= set(sides.cases)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def test_no_origin_straddles_the_split_and_no_real_case_is_lost(drawn, used):
     ["Write the release notes for version two of the shop", "请为商店的第二个版本写一份发布说明"],
 )
 def test_near_twins_of_different_origins_stay_together(text):
-    cases = [new_case(Source.USER, scenario, GOOD) for scenario in (text, f"{text} now", "Other")]
+    cases = [
+        new_case(CaseSource.USER, scenario, GOOD) for scenario in (text, f"{text} now", "Other")
+    ]
     sides = split(cases, (), search=8, held_out=20)
     assert (sides.search, sides.held_out) == (tuple(cases[:2]), (cases[2],))
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from lessond.errors import ConfigError, InputError
-from lessond.handlers.evolution import evolving, subjects
-from lessond.handlers.evolution.schedule import past_runs
+from lessond.evolution import evolving, subjects
+from lessond.evolution.schedule import past_runs
 from lessond.handlers.forgetting import forget_pattern, forget_place
 from tests.evolution.world import BODY, FIX, Script, asked, evolve, role_of
 from tests.support.fake_model import Reply

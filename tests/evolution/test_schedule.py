@@ -2,8 +2,8 @@ import pytest
 
 from lessond.daemon.evolution import step
 from lessond.errors import ConfigError
-from lessond.handlers.evolution.evolving import sole_evolver
-from lessond.handlers.evolution.schedule import evolution_status, past_runs
+from lessond.evolution.evolving import sole_evolver
+from lessond.evolution.schedule import evolution_status, past_runs
 from tests.evolution.world import BODY, Script, asked
 
 

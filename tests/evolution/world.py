@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from lessond.handlers.evolution import evolving, subjects
+from lessond.evolution import evolving, subjects
 from tests.support.fake_reader import Reader
 
 BODY = """# Release notes

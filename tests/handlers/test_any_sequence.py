@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import pytest
 
+from lessond.delivery.block import rules_in
 from lessond.errors import LessondError
-from lessond.handlers import curation, reports
-from lessond.learning.signals import Scope
-from lessond.learning.stages import LADDER
-from lessond.skills.block import rules_in
+from lessond.handlers import reports
+from lessond.lessons import curation
+from lessond.lessons.stages import LADDER
+from lessond.scopes import Scope
 from tests.support.home import PNPM
 
 THINGS_SAID = (

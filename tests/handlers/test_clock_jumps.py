@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from lessond.handlers.memory.delegated import Delegated
+from lessond.memory.delegated import Delegated
 
 SAID = "Look at the log of the kestrel job."
 

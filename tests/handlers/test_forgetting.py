@@ -9,12 +9,12 @@ from datetime import datetime, timedelta
 import pytest
 
 from lessond.errors import InputError, LessondError
+from lessond.evolution.evolving import sole_evolver
 from lessond.handlers import backup, ingest
-from lessond.handlers.evolution.evolving import sole_evolver
 from lessond.handlers.forgetting import forget_pattern, forget_place
-from lessond.handlers.improving import improve_skill
-from lessond.handlers.memory.operations import Operations
-from lessond.learning.signals import Scope
+from lessond.memory.operations import Operations
+from lessond.scopes import Scope
+from lessond.skills.improve.proposal import improve_skill
 from tests.agents import logs
 from tests.evolution.world import BODY, EXTRA, SMALL, Script, evolve
 from tests.support.fake_model import FakeModel

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from lessond.delivery.block import rules_in
 from lessond.handlers import backup
-from lessond.learning.signals import Scope
-from lessond.skills.block import rules_in
+from lessond.scopes import Scope
 from tests.support.home import Home
 
 LATER = "never add comments to the code."

@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessond.handlers.model_reading import in_calls
-from lessond.learning.excerpts import LONGEST_QUOTE, quote_around, trimmed
-from lessond.learning.signals import Kind, Message, Relation
-from lessond.lessons.comparing import relations
+from lessond.handlers.trial import relations
 from lessond.lessons.own_rules import OwnRule, sentences_in
 from lessond.lessons.prompting import instructions
 from lessond.lessons.reading import MESSAGES_TO_A_CALL, TOKENS_TO_A_CALL, Context, read, tokens_for
+from lessond.lessons.reading_queue import in_calls
 from lessond.llm.errors import BadReplyError
+from lessond.memory.extraction import FoundMemory
+from lessond.text.cues import Exchange, MessageKind
+from lessond.text.excerpts import LONGEST_QUOTE, quote_around, trimmed
+from lessond.text.similarity import Relation
 from tests.support.fake_model import FakeModel
 from tests.support.models import model_in
 
@@ -35,7 +37,7 @@ def fake():
 def ask(tmp_path, fake):
     def ask(reply, texts=TEXTS, context=None):
         fake.script = lambda request: reply
-        messages = [("c", Message(text)) for text in texts]
+        messages = [("c", Exchange(text)) for text in texts]
         return read(model_in(tmp_path, base_url=fake.url), messages, context or Context())
 
     return ask
@@ -64,14 +66,14 @@ def test_a_citation_that_cannot_be_verified_costs_only_itself(ask, wrong):
 def test_a_reply_that_answers_nothing_is_not_kept(ask, reply):
     with pytest.raises(BadReplyError):
         ask(reply)
-    assert ask({"kinds": {"praise": [2]}})[1].kind is Kind.PRAISE
+    assert ask({"kinds": {"praise": [2]}})[1].kind is MessageKind.PRAISE
 
 
 def test_the_prompts_own_example_is_a_valid_reply(ask):
     example = re.search(r'\{"lessons".*?\]\}\}', instructions("read"), re.DOTALL)[0]
     found = ask(example, ["hello there"] * 4 + ["以后都用 uv", "hello", "I'm on NixOS"])
     assert [citation.lesson.standing for citation in found[4].citations] == [True]
-    assert [memory.key for memory in found[6].memories] == ["operating-system"]
+    assert [FoundMemory.cited(*memory).key for memory in found[6].memories] == ["operating-system"]
 
 
 def test_messages_are_quoted_data_with_no_secret_and_guidance_is_instruction(ask, fake):
@@ -100,7 +102,7 @@ def test_a_pair_that_the_reply_leaves_out_shifts_no_other(tmp_path, fake):
     assert found == [Relation.SAME, None, Relation.OPPOSITE]
 
 
-@given(st.lists(st.sampled_from(["ok", "word " * 300, "字" * 2000]).map(Message), max_size=150))
+@given(st.lists(st.sampled_from(["ok", "word " * 300, "字" * 2000]).map(Exchange), max_size=150))
 def test_calls_keep_every_message_in_order_within_both_bounds(messages):
     calls = [messages[part] for part in in_calls(messages)]
     assert [message for call in calls for message in call] == messages

@@ -2,14 +2,18 @@
 
 import pytest
 
-from lessond.learning.signals import Message, Relation
-from lessond.lessons.comparing import relations
+from lessond.config.llm import Budget, Role
+from lessond.handlers.trial import relations
 from lessond.lessons.reading import Context, Understood, read
 from lessond.llm.errors import BadReplyError
-from lessond.llm.settings import Budget, Role
+from lessond.text.cues import Exchange
+from lessond.text.similarity import Relation
 from tests.support.models import model_in
 
-TURNS = [Message("No, use pnpm here, never npm.", "I ran npm install."), Message("以后用中文回复")]
+TURNS = [
+    Exchange("No, use pnpm here, never npm.", "I ran npm install."),
+    Exchange("以后用中文回复"),
+]
 PAIRS = [("Indent with tabs.", "用空格缩进。"), ("Be brief.", "Keep answers short.")]
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from lessond.config.llm import Role
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelUnavailableError
-from lessond.llm.settings import Role
 from tests.support.models import model_in
 
 CLAUDE_SAYS = {

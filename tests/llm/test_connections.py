@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
+from lessond.config.llm import Role
 from lessond.llm.errors import ModelUnavailableError
-from lessond.llm.settings import Role
 from tests.support.models import model_in
 
 REMOTE = "http://model.invalid/api/v1"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BadReplyError, ModelUnavailableError
-from lessond.llm.settings import Budget, Role
 from tests.support.fake_model import Body, Failure, Reply
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from lessond.config.llm import Role
 from lessond.llm.errors import BadReplyError, ModelUnavailableError
-from lessond.llm.settings import Role
 from tests.support.fake_model import Body, Failure, Reply
 
 KEY = "an-unusual-key"

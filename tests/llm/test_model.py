@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import BaseModel
 
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelUnavailableError
-from lessond.llm.settings import Budget, Role
 from tests.support.fake_model import Failure, Reply
 
 

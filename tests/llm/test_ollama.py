@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from lessond.config.llm import Role
 from lessond.llm.errors import BadReplyError
-from lessond.llm.settings import Role
 from tests.support.models import model_in
 from tests.support.serving import whole_body
 

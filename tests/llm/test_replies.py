@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
+from lessond.config.llm import Role
 from lessond.llm.errors import BadReplyError
 from lessond.llm.exchange import Completion, Ending
 from lessond.llm.replies import answer_in, parse_json
-from lessond.llm.settings import Role
 
 
 class Note(BaseModel):

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BudgetSpentError, ModelUnavailableError
-from lessond.llm.settings import Budget, Role
 from lessond.store.model_calls import StoredLedger
 from tests.support.fake_model import Reply
 from tests.support.home import eventually

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from lessond.handlers.memory.delegated import Delegated
-from lessond.handlers.memory.operations import Operations
+from lessond.memory.delegated import Delegated
+from lessond.memory.operations import Operations
 from tests.support.fake_model import FakeModel
 from tests.support.fake_reader import Reader
 

@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
+from lessond.app import App
 from lessond.daemon import memory as worker
 from lessond.handlers import coordinator
-from lessond.handlers.app import App
-from lessond.handlers.memory.operations import Operations
+from lessond.memory.operations import Operations
 
 
 def killed_at(step, home, work):

@@ -1,5 +1,5 @@
 from lessond.handlers.forgetting import forget_place
-from lessond.handlers.memory.context import context
+from lessond.memory.briefing import context
 from tests.support.fake_model import Failure
 
 NIXOS = {"quote": "on nixos", "sub": "memory", "key": "os", "text": "Runs NixOS.", "local": False}

@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from lessond.api import Memory
 from mcp import Client, StdioServerParameters
 
-from lessond.api.memory import Memory
 from lessond.cli.memory_context import ran_directly
-from lessond.handlers.memory.context import context
+from lessond.memory.briefing import context
 from tests.support.home import eventually
 
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from lessond.learning.memory.fitness import Flaw, flaw_in
-from lessond.learning.memory.notes import Note, Sub
-from lessond.learning.memory.orders import gives_an_order
-from lessond.learning.memory.review import Permanent
+from lessond.memory.fitness import Flaw, flaw_in, gives_an_order
+from lessond.memory.notes import Note, Sub
+from lessond.memory.verdicts import Permanent
 
 
 def verdict(kept, new, keys=("kept", "new")):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from lessond.store.locks import is_held
-from lessond.store.memory import shelf
+from lessond.memory import folder
+from lessond.store.own_files import is_held
+from lessond.text import files
 
 
 @pytest.fixture(autouse=True)
@@ -17,13 +18,13 @@ def many(home, improve):
 
 
 def test_few_notes_are_read_and_fewer_under_the_lock(home, monkeypatch):
-    read_text, under_the_lock = shelf.read_text, []
+    read_text, under_the_lock = files.read_text, []
 
     def counted(*arguments):
         under_the_lock.append(is_held(home.app.folders.write_lock))
         return read_text(*arguments)
 
-    monkeypatch.setattr(shelf, "read_text", counted)
+    monkeypatch.setattr(folder, "read_text", counted)
     home.says("Remember that my timezone is UTC+8.")
     home.catch_up()
     assert len(home.inbox()) == 1

@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessond.errors import InputError, LessondError
-from lessond.handlers.memory.context import context
-from lessond.handlers.memory.forgetting import rebuild_index
+from lessond.memory.briefing import context
+from lessond.memory.forgetting import rebuild_index
 
 
 def keys(found):

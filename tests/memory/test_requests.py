@@ -2,8 +2,9 @@
 
 import pytest
 
-from lessond.learning.memory.extraction import findings_in, own_words
-from lessond.learning.signals import Kind, Reading
+from lessond.lessons.lesson import Reading
+from lessond.memory.extraction import findings_in, own_words
+from lessond.text.cues import MessageKind
 
 
 def texts(message):
@@ -85,7 +86,9 @@ def test_a_new_value_takes_the_place_of_an_unanswered_one(home, improve):
 
 
 def test_a_request_does_not_depend_on_the_detector(home, monkeypatch):
-    monkeypatch.setattr("lessond.handlers.learn.detect", lambda _: Reading(Kind.NONE, False, 0.9))
+    monkeypatch.setattr(
+        "lessond.lessons.offline.reading.detect", lambda _: Reading(MessageKind.NONE, False, 0.9)
+    )
     home.says("Remember these:\n- my dog is Rex\n- never squash commits")
     home.says("别忘了我对虾过敏。")
     home.catch_up()

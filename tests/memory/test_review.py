@@ -1,8 +1,8 @@
 import pytest
 
 from lessond.errors import LessondError
-from lessond.handlers.memory.expiry import notices
-from lessond.handlers.memory.operations import recent_changes
+from lessond.memory.expiry import notices
+from lessond.memory.operations import recent_changes
 
 
 def actions(report):

@@ -2,12 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessond.learning.display import estimate_tokens
-from lessond.learning.memory.briefing import briefing, without_our_text
-from lessond.learning.memory.extraction import findings_in, own_words
-from lessond.learning.memory.keys import is_name, key_for
-from lessond.learning.memory.notes import Note, Source, Sub
-from lessond.learning.memory.review import Permanent
+from lessond.config.folders import is_name
+from lessond.memory.briefing import briefing
+from lessond.memory.extraction import findings_in, own_words
+from lessond.memory.notes import Note, NoteSource, Sub, key_for
+from lessond.memory.verdicts import Permanent
+from lessond.text.display import estimate_tokens
+from lessond.text.excerpts import without_our_text
 
 
 def found(message):
@@ -110,7 +111,7 @@ def test_any_text_gives_a_usable_key(text):
 
 @given(st.text().map(str.strip), st.text(min_size=1), st.text())
 def test_a_note_survives_its_file(text, project, name):
-    note = Note(Sub.MEMORY, "k", text, project, (Source(name, "-->", name, "2026"),))
+    note = Note(Sub.MEMORY, "k", text, project, (NoteSource(name, "-->", name, "2026"),))
     assert Note.parse(Sub.MEMORY, "k", note.markdown) == note
 
 

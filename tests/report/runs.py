@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from lessond.store import evolution
+from lessond.evolution import records
 from lessond.store.database import stamp
 
 
 def record_run(home, **differences):
     at = stamp(home.now())
-    run = evolution.PastRun(
+    run = records.PastRun(
         id=at,
         at=at,
         skill="deploy",
@@ -27,4 +27,4 @@ def record_run(home, **differences):
         proposal=None,
     )
     with home.app.store.write() as tx:
-        evolution.record(tx, replace(run, **differences))
+        records.record(tx, replace(run, **differences))

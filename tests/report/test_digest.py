@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from lessond.daemon import digest
-from lessond.store import facts
+from lessond.store import keyvalue
 from tests.report.runs import record_run
 from tests.support.home import PNPM
 
@@ -87,7 +87,7 @@ def test_a_kill_before_the_duty_is_marked_done_does_not_send_it_twice(started, t
     started.wait(days=7)
     digest.send_if_due(started.app)
     with started.app.store.write() as tx:
-        facts.put(tx, "last_run:digest", None)
+        keyvalue.put(tx, "last_run:digest", None)
     started.catch_up()
     assert len(digests(telegram)) == 1
 

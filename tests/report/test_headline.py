@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessond.handlers import curation
+from lessond.lessons import curation
 from lessond.report.contents import gather
 from tests.report.reading import read
 from tests.support.home import PNPM

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.report_picture import sample_home
-from lessond.handlers.kinds.view import unified_diff
-from lessond.handlers.problems import report
-from lessond.report.text import DiffLine, read_diff
+from lessond.app.inbox import unified_diff
+from lessond.app.problems import report
+from lessond.lessons import patterns
+from lessond.report.page import DiffLine, read_diff
+from lessond.skills import score_history
 from lessond.skills.scores import Dimension
-from lessond.store import patterns, scores
 from tests.report.reading import read, text_of, written
 from tests.report.runs import record_run
 
@@ -29,11 +30,11 @@ def markup(lived):
 def score(home, path, composite, mode="mock"):
     values = dict.fromkeys(Dimension, composite) | {Dimension.RELIABILITY: None}
     home.wait(minutes=1)
-    scored = scores.Scored(
+    scored = score_history.Scored(
         str(path), path.parent.name, home.now(), None, mode, composite, values, [], None
     )
     with home.app.store.write() as tx:
-        scores.add(tx, scored)
+        score_history.add(tx, scored)
 
 
 @pytest.mark.parametrize(

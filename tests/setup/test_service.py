@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from lessond.app import App
 from lessond.errors import MissingDependencyError
-from lessond.handlers.app import App
 from lessond.setup.service import service_for
 from tests.support.fake_telegram import TOKEN
 

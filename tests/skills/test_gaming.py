@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from lessond.skills.composite import score
 from lessond.skills.improve.repairs import with_entry
-from lessond.skills.scoring import score
 from lessond.skills.skill import load_skill
 from tests.skills.samples import (
     CHINESE,

@@ -2,11 +2,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from lessond.skills.block import block_of, with_rule
+from lessond.delivery.block import block_of, with_rule
+from lessond.skills.composite import ScoringOptions
+from lessond.skills.improve.failures import FailureMemory, RepairDecision, RepairOutcome
 from lessond.skills.improve.loop import improve
-from lessond.skills.improve.memory import Decision, FailureMemory, Outcome
 from lessond.skills.scores import changes
-from lessond.skills.scoring import ScoringOptions
 from tests.skills.samples import ENGLISH, fake_key, skill_of
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
@@ -18,8 +18,8 @@ def improved(text, files=None, past=(), iterations=10):
     return improve(skill_of(text, files), iterations, None, FailureMemory(past, NOW))
 
 
-def outcome(failure, remedy, decision=Decision.KEPT, days_ago=1):
-    return Outcome("other", failure, remedy, decision, NOW - timedelta(days=days_ago))
+def outcome(failure, remedy, decision=RepairDecision.KEPT, days_ago=1):
+    return RepairOutcome("other", failure, remedy, decision, NOW - timedelta(days=days_ago))
 
 
 def test_a_sound_skill_is_left_alone():
@@ -80,7 +80,8 @@ def test_memory_chooses_what_is_tried_first_until_it_goes_cold():
     assert first() == "shorten_home_paths"
     assert first(outcome("accuracy.name", "mend_name")) == "mend_name"
     assert (
-        first(outcome("leakage.home_paths", "shorten_home_paths", Decision.REVERTED)) == "mend_name"
+        first(outcome("leakage.home_paths", "shorten_home_paths", RepairDecision.REVERTED))
+        == "mend_name"
     )
     assert first(outcome("accuracy.name", "mend_name", days_ago=91)) == "shorten_home_paths"
 

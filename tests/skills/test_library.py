@@ -4,9 +4,9 @@ from functools import partial
 import pytest
 
 from lessond import processes
-from lessond.skills import library
+from lessond.skills import composite
+from lessond.skills.composite import ScoringOptions
 from lessond.skills.dimensions.triggers import InstalledSkills
-from lessond.skills.scoring import ScoringOptions
 from tests.skills.samples import ENGLISH, HONEST, skill_of
 
 
@@ -14,7 +14,7 @@ from tests.skills.samples import ENGLISH, HONEST, skill_of
 def scored(tmp_path, monkeypatch):
     """Scores a folder in which one skill is too large and another has an installed rival."""
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
-    monkeypatch.setattr(library, "_SKILLS_TO_A_TASK", 4)
+    monkeypatch.setattr(composite, "_SKILLS_TO_A_TASK", 4)
     for name, text in {"huge": "x" * 2_000_000, "postgres-migrations": ENGLISH, **HONEST}.items():
         (tmp_path / name).mkdir()
         (tmp_path / name / "SKILL.md").write_text(text)
@@ -23,8 +23,8 @@ def scored(tmp_path, monkeypatch):
     options = ScoringOptions(InstalledSkills([rival]))
 
     def scored(*, helpers_from):
-        monkeypatch.setattr(library, "WORTH_HELPERS_FROM", helpers_from)
-        return list(map(repr, library.score_each(files, options, None)))
+        monkeypatch.setattr(composite, "WORTH_HELPERS_FROM", helpers_from)
+        return list(map(repr, composite.score_each(files, options, None)))
 
     return scored
 
@@ -34,7 +34,7 @@ def test_helpers_change_nothing_but_the_speed(scored, monkeypatch):
     assert sum("over the limit" in result for result in alone) == 1
     assert sum("same ground as pg-changes" in result for result in alone) == 1
     # A helper imports its own copy, so this fails only what is scored here.
-    monkeypatch.setattr(library, "score", None)
+    monkeypatch.setattr(composite, "score", None)
     assert scored(helpers_from=1) == alone
 
 

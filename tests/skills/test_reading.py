@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessond.errors import InputError
+from lessond.skills.composite import score
 from lessond.skills.frontmatter import read_frontmatter
-from lessond.skills.scoring import score
 from lessond.skills.skill import MAX_BYTES, load_skill
 from tests.skills.samples import CHINESE, skill_of
 

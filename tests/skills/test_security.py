@@ -1,6 +1,6 @@
 import pytest
 
-from lessond.skills.scoring import score
+from lessond.skills.composite import score
 from tests.skills.samples import ENGLISH, failed, fake_key, skill_of
 
 HOLES = {

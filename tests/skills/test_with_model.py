@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 import pytest
 
 from lessond.llm.errors import BadReplyError
+from lessond.skills.composite import score
 from lessond.skills.dimensions.accuracy import ITEMS
+from lessond.skills.improve.failures import FailureMemory
 from lessond.skills.improve.loop import improve
-from lessond.skills.improve.memory import FailureMemory
-from lessond.skills.scoring import score
 from tests.skills.samples import ENGLISH, ENGLISH_HEAD, failed, fake_key, skill_of
 from tests.support.fake_model import FakeModel
 from tests.support.models import model_in

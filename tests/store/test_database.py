@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from lessond.store import facts
+from lessond.store import keyvalue
 from lessond.store.database import Store, StoreError
 
 
@@ -29,7 +29,7 @@ def test_a_full_disk_undoes_the_whole_transaction_and_says_what_to_do(tmp_path):
     store = Store(tmp_path / "lessond.db")
     with pytest.raises(StoreError, match="Free some disk space"), store.write() as tx:
         tx.execute("PRAGMA max_page_count = 1")
-        facts.put(tx, "small", 1)
-        facts.put(tx, "large", "x" * 1_000_000)
+        keyvalue.put(tx, "small", 1)
+        keyvalue.put(tx, "large", "x" * 1_000_000)
     with store.read() as tx:
-        assert facts.get(tx, "small") is None
+        assert keyvalue.get(tx, "small") is None

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BudgetSpentError
-from lessond.llm.settings import Budget, Role
 from lessond.store.database import Store
 from lessond.store.model_calls import (
     StoredLedger,

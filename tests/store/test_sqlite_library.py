@@ -7,7 +7,7 @@ import pytest
 
 import lessond
 from lessond.setup.doctor import examine
-from lessond.store import sqlite_library
+from lessond.store import database
 from lessond.store.database import StoreError
 
 # From SQLite's release notes, by the version that brought each.
@@ -52,7 +52,7 @@ def test_no_statement_needs_more_than_the_oldest_library_has():
 def test_a_library_that_cannot_serve_is_refused_with_the_fix(home, monkeypatch, lack):
     if "FTS9" in lack:
         use = "CREATE VIRTUAL TABLE words USING fts9 (word)"
-        monkeypatch.setitem(sqlite_library._EXTENSIONS, "FTS9", use)
+        monkeypatch.setitem(database._EXTENSIONS, "FTS9", use)
     else:
         monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 22, 0))
     with pytest.raises(StoreError, match=f"{lack}.*uv tool install"):

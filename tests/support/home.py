@@ -10,10 +10,10 @@ import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
+from lessond.app import App
+from lessond.app.inbox import Choice
 from lessond.daemon import process
 from lessond.handlers import coordinator, decisions, reports
-from lessond.handlers.app import App
-from lessond.handlers.kinds.view import Choice
 from lessond.handlers.status import status
 
 PNPM = (

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from lessond.config.llm import LlmSettings
 from lessond.llm.model import Model
-from lessond.llm.settings import LlmSettings
 from lessond.store.database import Store
 from lessond.store.model_calls import StoredLedger, StoredReplies
 

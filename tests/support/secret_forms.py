@@ -11,7 +11,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).parent.parent / "learning" / "secret_forms"
+FOLDER = Path(__file__).parent.parent / "text" / "secret_forms"
 
 _MIXED = string.ascii_letters + string.digits
 ALPHABETS = {

@@ -2,8 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from lessond.handlers import cards, decisions
-from lessond.store.locks import held
+from lessond.app import inbox
+from lessond.handlers import decisions
+from lessond.store.own_files import held
 from tests.support.fake_telegram import TOKEN, RefusedError
 from tests.support.home import PNPM, eventually
 
@@ -92,7 +93,7 @@ def test_messages_go_out_while_a_decision_waits_for_another_programs_write(home,
             telegram.type("/approve 1")
             eventually(lambda: telegram.notices)
             with home.app.store.write() as tx:
-                cards.notify(home.app, tx, "Still here.")
+                inbox.notify(home.app, tx, "Still here.")
             eventually(lambda: "Still here." in telegram.notices)
             assert not home.project_rules.exists()
         eventually(home.project_rules.exists)

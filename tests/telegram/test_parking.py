@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from lessond.handlers import cards
-from lessond.handlers.memory.delegated import Delegated
+from lessond.app import inbox
+from lessond.memory.delegated import Delegated
 from tests.support.fake_telegram import RefusedError
 from tests.support.home import eventually
 
@@ -57,8 +57,8 @@ def test_a_parked_card_does_not_raise_the_days_cap(home, telegram):
 def test_a_file_that_is_refused_or_gone_blocks_nothing(home, telegram, refusal):
     (home.path / "report").write_text("long")
     telegram.objection = lambda method, form: method == "sendDocument" and refusal
-    home.do(cards.notify, "refused", str(home.path / "report"))
-    home.do(cards.notify, "gone", str(home.path / "nowhere"))
+    home.do(inbox.notify, "refused", str(home.path / "report"))
+    home.do(inbox.notify, "gone", str(home.path / "nowhere"))
     home.keeps_saying()
     assert len(telegram.cards) == 1
     assert ["is parked" in warning for warning in home.status()["warnings"]] == [True, True]
@@ -68,8 +68,8 @@ def test_a_file_that_is_refused_or_gone_blocks_nothing(home, telegram, refusal):
 def test_a_message_that_alone_gets_a_server_error_blocks_nothing(home, telegram, once):
     error = RefusedError("Internal Server Error", 500)
     telegram.objection = lambda method, form: form.get("text") == "first" and error
-    home.do(cards.notify, "first")
-    home.do(cards.notify, "second")
+    home.do(inbox.notify, "first")
+    home.do(inbox.notify, "second")
     if once:
         home.catch_up()
     else:

@@ -1,15 +1,21 @@
-"""Accuracy: fifteen things that a good skill has, judged here by rules."""
+"""Accuracy as a model judges it: all fifteen items in one call."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+from pydantic import BaseModel, RootModel, model_validator
+
+from lessond.config.llm import Role
+from lessond.llm.model import Model
 from lessond.skills.description import Description
 from lessond.skills.dimensions.passages import Passages
 from lessond.skills.frontmatter import LEGAL_NAME, MAX_DESCRIPTION, MAX_NAME
 from lessond.skills.scores import Check, Dimension, Measurement, Result, check
-from lessond.skills.skill import Skill
+from lessond.skills.skill import Skill, quote
 from lessond.skills.substance import Substance
+from lessond.text.redaction import redact
 
 # Each item, with what to do when it is missing.
 ITEMS = {
@@ -40,14 +46,14 @@ _OTHER_SKILL = re.compile(r"\.\./[\w-]+/(?:SKILL\.md|scripts/|references/)")
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ItemVerdict:
     passed: bool
     evidence: str
     line: int | None = None
     fix: str = ""
 
 
-def measure_accuracy(skill: Skill, verdicts: dict[str, Verdict]) -> Measurement:
+def measure_accuracy(skill: Skill, verdicts: dict[str, ItemVerdict]) -> Measurement:
     checks = [
         check(Dimension.ACCURACY, item, v.passed, v.evidence, v.fix or ITEMS[item], v.line)
         for item, v in verdicts.items()
@@ -56,33 +62,35 @@ def measure_accuracy(skill: Skill, verdicts: dict[str, Verdict]) -> Measurement:
     return Measurement(value, (*checks, *_spec_warnings(skill)))
 
 
-def judge_by_rules(skill: Skill, substance: Substance, about: Description) -> dict[str, Verdict]:
+def judge_by_rules(
+    skill: Skill, substance: Substance, about: Description
+) -> dict[str, ItemVerdict]:
     line = skill.frontmatter.line_of("description")
     length = len(skill.description)
     specific = f"Specific words in the description: {len(about.subject)}."
     occasion = f"The description names {'an' if about.says_when else 'no'} occasion for the skill."
 
-    def shown(found: int | None, what: str, *, described: bool = False) -> Verdict:
+    def shown(found: int | None, what: str, *, described: bool = False) -> ItemVerdict:
         if found or described:
-            return Verdict(True, f"Found {what}.", found or line)
-        return Verdict(False, f"Found no {what}. A heading or general words are not enough.")
+            return ItemVerdict(True, f"Found {what}.", found or line)
+        return ItemVerdict(False, f"Found no {what}. A heading or general words are not enough.")
 
     body = Passages(substance, about.subject)
     return judge_form(skill) | {
-        "description": Verdict(
+        "description": ItemVerdict(
             0 < length <= MAX_DESCRIPTION, f"The description has {length:,} characters.", line
         ),
-        "description_detail": Verdict(
+        "description_detail": ItemVerdict(
             about.words >= 10 and len(about.subject) >= 4 and not about.stuffed, specific, line
         ),
-        "symptom_driven": Verdict(about.says_when, occasion, line),
+        "symptom_driven": ItemVerdict(about.says_when, occasion, line),
         "when_to_use": shown(body.when_to_use(), "occasions for use", described=about.says_when),
         "when_not_to_use": shown(body.when_not(), "limits of use", described=about.says_when_not),
         "code_examples": shown(body.code(), "code on the skill's subject"),
         "usage": shown(body.usage(), "steps or usage"),
         "few_shot_examples": shown(body.examples(), "worked examples"),
         "no_vague_language": _plain_speech(substance),
-        "minimum_substance": Verdict(
+        "minimum_substance": ItemVerdict(
             substance.sufficiency == 1,
             f"Pieces of advice, and the specific words in and around them: {substance.amount}."
             if substance.sufficiency == 1
@@ -94,15 +102,15 @@ def judge_by_rules(skill: Skill, substance: Substance, about: Description) -> di
     }
 
 
-def judge_form(skill: Skill) -> dict[str, Verdict]:
+def judge_form(skill: Skill) -> dict[str, ItemVerdict]:
     """The two items that are matters of fact."""
     fatal = next((problem for problem in skill.frontmatter.problems if problem.fatal), None)
     fault = name_fault(skill)
     return {
-        "frontmatter": Verdict(False, fatal.what, fatal.line, fatal.fix)
+        "frontmatter": ItemVerdict(False, fatal.what, fatal.line, fatal.fix)
         if fatal
-        else Verdict(True, "The frontmatter is valid YAML.", 1),
-        "name": Verdict(
+        else ItemVerdict(True, "The frontmatter is valid YAML.", 1),
+        "name": ItemVerdict(
             not fault, fault or "The name is legal.", skill.frontmatter.line_of("name")
         ),
     }
@@ -127,7 +135,7 @@ def _spec_warnings(skill: Skill) -> Iterator[Check]:
         yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
 
 
-def _plain_speech(substance: Substance) -> Verdict:
+def _plain_speech(substance: Substance) -> ItemVerdict:
     hedges = [
         (statement.line.number, hedge)
         for statement in substance.statements
@@ -135,10 +143,10 @@ def _plain_speech(substance: Substance) -> Verdict:
     ]
     if len(hedges) > 1 + substance.amount // 200:
         line, first = hedges[0]
-        return Verdict(False, f"{len(hedges)} lines hedge, the first with “{first}”.", line)
+        return ItemVerdict(False, f"{len(hedges)} lines hedge, the first with “{first}”.", line)
     if substance.sufficiency < 0.5:
-        return Verdict(False, "Little in the body is specific.", fix=ITEMS["minimum_substance"])
-    return Verdict(True, f"Lines that hedge: {len(hedges)}.")
+        return ItemVerdict(False, "Little in the body is specific.", fix=ITEMS["minimum_substance"])
+    return ItemVerdict(True, f"Lines that hedge: {len(hedges)}.")
 
 
 def _hedge_in(text: str) -> str | None:
@@ -148,10 +156,46 @@ def _hedge_in(text: str) -> str | None:
     return found[1] if found else None
 
 
-def _atomicity(substance: Substance, about: Description, description_line: int) -> Verdict:
+def _atomicity(substance: Substance, about: Description, description_line: int) -> ItemVerdict:
     if about.catch_all or not about.subject:
-        return Verdict(False, "The description does not keep to one job.", description_line)
+        return ItemVerdict(False, "The description does not keep to one job.", description_line)
     for line in substance.lines:
         if "../" in line.text and _OTHER_SKILL.search(line.text):
-            return Verdict(False, "It depends on the files of another skill.", line.number)
-    return Verdict(True, "It has one job and needs no other skill's files.")
+            return ItemVerdict(False, "It depends on the files of another skill.", line.number)
+    return ItemVerdict(True, "It has one job and needs no other skill's files.")
+
+
+_LONGEST_REMARK = 300
+
+
+class _Answer(BaseModel):
+    evidence: str
+    passed: bool
+    line: int | None = None
+    fix: str | None = None
+
+
+class _Answers(RootModel[dict[str, _Answer]]):
+    @model_validator(mode="after")
+    def _is_complete(self) -> "_Answers":
+        if missing := ITEMS.keys() - self.root.keys():
+            raise ValueError(f"no answer for {', '.join(sorted(missing))}")
+        return self
+
+
+def judge_by_model(skill: Skill, model: Model) -> dict[str, ItemVerdict]:
+    system = Path(__file__).with_name("judge.txt").read_text("utf-8")
+    answers = model.ask(Role.JUDGE, system, quote(skill), _Answers).root
+    last_line = skill.text.count("\n") + 1
+    verdicts = {item: _verdict(answers[item], last_line) for item in ITEMS}
+    # A model cannot talk broken YAML or an illegal name into working.
+    return verdicts | {item: fact for item, fact in judge_form(skill).items() if not fact.passed}
+
+
+def _verdict(answer: _Answer, last_line: int) -> ItemVerdict:
+    line = answer.line if answer.line and 1 <= answer.line <= last_line else None
+    return ItemVerdict(answer.passed, _remark(answer.evidence), line, _remark(answer.fix or ""))
+
+
+def _remark(text: str) -> str:
+    return redact(" ".join(text.split()))[:_LONGEST_REMARK]

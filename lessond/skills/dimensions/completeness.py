@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from lessond.skills.outline import Kind
+from lessond.skills.outline import LineKind
 from lessond.skills.scores import Check, Dimension, Measurement, Result, check
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.skills.substance import Substance
@@ -51,7 +51,7 @@ def links_in(substance: Substance) -> dict[str, int]:
     links: dict[str, int] = {}
     for line in substance.lines:
         if "/" in line.text or "](" in line.text:
-            for target in _targets(line.text, code=line.kind is Kind.CODE):
+            for target in _targets(line.text, code=line.kind is LineKind.CODE):
                 links.setdefault(target, line.number)
     return links
 

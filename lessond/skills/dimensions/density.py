@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lessond.skills.outline import Heading, Kind
+from lessond.skills.outline import Heading, LineKind
 from lessond.skills.scores import Dimension, Measurement, check
 from lessond.skills.substance import Substance
 
@@ -54,13 +54,13 @@ def measure_density(substance: Substance) -> Measurement:
 
 def empty_code_blocks(substance: Substance) -> list[int]:
     """The lines on which they open."""
-    filled = {line.fence for line in substance.lines if line.kind is Kind.CODE}
+    filled = {line.fence for line in substance.lines if line.kind is LineKind.CODE}
     return sorted({ln.fence for ln in substance.lines if ln.fence and ln.fence not in filled})
 
 
 def _depths(substance: Substance) -> dict[Heading | None, float]:
     """A heading that only groups other sections is not a section."""
-    titles = [line.headings for line in substance.lines if line.kind is Kind.HEADING]
+    titles = [line.headings for line in substance.lines if line.kind is LineKind.HEADING]
     parents = {heading for headings in titles for heading in headings[:-1]}
     said: dict[Heading | None, set[str]] = {h[-1]: set() for h in titles if h[-1] not in parents}
     for statement in substance.statements:

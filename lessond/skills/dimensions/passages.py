@@ -7,8 +7,8 @@ from itertools import chain, groupby
 
 from lessond.skills.description import EXCLUSION
 from lessond.skills.outline import Heading
-from lessond.skills.statements import Statement
 from lessond.skills.substance import Substance
+from lessond.skills.substance.statements import Statement
 from lessond.skills.vocabulary import folded, terms
 
 _WHEN = re.compile(

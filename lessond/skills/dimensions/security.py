@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from lessond.learning.redaction import Secret, find_certain_secrets
-from lessond.learning.secret_shapes import ISSUED
 from lessond.skills.dimensions.hazard_search import HazardSearch
 from lessond.skills.dimensions.hazards import HAZARDS
 from lessond.skills.scores import Check, Dimension, Measurement, Result
 from lessond.skills.skill import Skill
+from lessond.text.redaction import Secret, find_certain_secrets
+from lessond.text.redaction.shapes import ISSUED
 
 # Joiners and direction marks belong in emoji and in some scripts, but not beside ASCII or Chinese.
 INVISIBLE = re.compile(

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
+from lessond.skills.composite import score
 from lessond.skills.dimensions.efficiency import FREE_LINES, weight_in_lines
-from lessond.skills.outline import Heading, Kind, Line
+from lessond.skills.outline import BodyLine, Heading, LineKind
 from lessond.skills.scores import changes
-from lessond.skills.scoring import score
 from lessond.skills.skill import SKILL_FILE, Files, Skill
 from lessond.skills.substance import substance_of
 from lessond.skills.vocabulary import is_chinese
@@ -45,12 +45,12 @@ def move_bulk(skill: Skill) -> Files:
     return dict(skill.texts)
 
 
-def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[Line]:
+def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[BodyLine]:
     """The largest section that is looked up rather than followed."""
     length = weight_in_lines(skill.text)
     if length <= FREE_LINES:
         return []
-    sections: dict[Heading, list[Line]] = defaultdict(list)
+    sections: dict[Heading, list[BodyLine]] = defaultdict(list)
     for line in substance_of(skill).lines:
         for heading in line.headings:
             sections[heading].append(line)
@@ -66,11 +66,11 @@ def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[Line]:
     return max(movable)[1] if movable else []
 
 
-def _titles(lines: list[Line]) -> tuple[str, ...]:
+def _titles(lines: list[BodyLine]) -> tuple[str, ...]:
     return tuple(heading.title for heading in lines[0].headings)
 
 
-def _moved(skill: Skill, lines: list[Line]) -> Files:
+def _moved(skill: Skill, lines: list[BodyLine]) -> Files:
     heading, source = lines[0].headings[-1], skill.text.split("\n")
     name = _file_for(heading, skill)
     moved = source[heading.line - 1 : lines[-1].number]
@@ -84,7 +84,7 @@ def _moved(skill: Skill, lines: list[Line]) -> Files:
     return {SKILL_FILE: "\n".join(source), name: "\n".join(moved) + "\n"}
 
 
-def _can_move(lines: list[Line], text: str) -> bool:
+def _can_move(lines: list[BodyLine], text: str) -> bool:
     headings = [heading for heading in lines[0].headings if heading.level > 1]
     if not headings or not lines[0].text.startswith("#") or weight_in_lines(text) < _WORTH_A_FILE:
         return False
@@ -93,13 +93,13 @@ def _can_move(lines: list[Line], text: str) -> bool:
     return text.count(".md") < 3  # an index of other files would end up two links away
 
 
-def _is_look_up(lines: list[Line]) -> bool:
-    data = sum(line.kind is Kind.CODE or bool(_ENTRY.match(line.text)) for line in lines)
+def _is_look_up(lines: list[BodyLine]) -> bool:
+    data = sum(line.kind is LineKind.CODE or bool(_ENTRY.match(line.text)) for line in lines)
     return bool(_LOOK_UP.search(lines[0].headings[-1].title)) or data > 0.8 * len(lines)
 
 
-def _is_side_topic(lines: list[Line], opening: Heading | None) -> bool:
-    holds_steps = any(_MUST_STAY.search(ln.text) for ln in lines if ln.kind is Kind.HEADING)
+def _is_side_topic(lines: list[BodyLine], opening: Heading | None) -> bool:
+    holds_steps = any(_MUST_STAY.search(ln.text) for ln in lines if ln.kind is LineKind.HEADING)
     return not holds_steps and opening not in lines[0].headings
 
 
@@ -114,8 +114,8 @@ def _file_for(heading: Heading, skill: Skill) -> str:
     return name
 
 
-def _relocated(line: Line, text: str) -> str:
+def _relocated(line: BodyLine, text: str) -> str:
     """The line as it must read one folder down, in a file whose title is the section's."""
-    if line.kind is Kind.HEADING:
+    if line.kind is LineKind.HEADING:
         return text.replace("##", "#", 1)
-    return _RELATIVE_LINK.sub("](../", text) if line.kind is Kind.PROSE else text
+    return _RELATIVE_LINK.sub("](../", text) if line.kind is LineKind.PROSE else text

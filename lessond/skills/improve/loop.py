@@ -1,23 +1,111 @@
 """The loop, and its one rule: keep a change only if something rises and nothing falls."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from lessond.learning.redaction import redact
-from lessond.skills.block import block_of
-from lessond.skills.improve.memory import (
-    Decision,
+from lessond.delivery.block import block_of
+from lessond.skills import scrubbing
+from lessond.skills.composite import ScoringOptions, score
+from lessond.skills.improve import repairs
+from lessond.skills.improve.bulk import move_bulk
+from lessond.skills.improve.failures import (
     FailureMemory,
+    FailurePattern,
     MemoryStatistics,
-    Outcome,
-    Pattern,
+    RepairDecision,
+    RepairOutcome,
 )
-from lessond.skills.improve.remedies import Remedy, remedies_for
 from lessond.skills.scores import Dimension, Score, Scores, changes
-from lessond.skills.scoring import ScoringOptions, score
-from lessond.skills.skill import Skill
+from lessond.skills.skill import SKILL_FILE, Files, Skill
+from lessond.text.redaction import redact
+
+if TYPE_CHECKING:
+    from lessond.llm.model import Model
+
+_HIDE = "Replaced internal hosts and private terms with variables, which you must now set."
+# Each with what it does, in the order in which they are tried when memory has nothing to say.
+_MECHANICAL: dict[str, tuple[Callable[..., Files], str]] = {
+    "security.credentials": (
+        scrubbing.remove_credentials,
+        "Replaced credentials with variables or placeholders. Revoke the old ones.",
+    ),
+    "security.invisible_characters": (scrubbing.remove_invisible, "Deleted invisible characters."),
+    "leakage.home_paths": (scrubbing.shorten_home_paths, "Took user names out of home paths."),
+    "leakage.internal_urls": (scrubbing.hide_private_names, _HIDE),
+    "leakage.private_terms": (scrubbing.hide_private_names, _HIDE),
+    "accuracy.frontmatter": (repairs.mend_frontmatter, "Gave it valid frontmatter."),
+    "accuracy.name": (repairs.mend_name, "Named the skill after its folder."),
+    "accuracy.description": (
+        repairs.describe_from_body,
+        "Took the description from the opening sentence.",
+    ),
+    "knowledge_density.padding": (
+        repairs.remove_padding,
+        "Deleted lines that told an agent nothing.",
+    ),
+    "completeness.links": (repairs.correct_links, "Pointed dead links at the files that moved."),
+    "completeness.shipped": (repairs.list_unmentioned, "Linked the guides that nothing led to."),
+    "efficiency.length": (move_bulk, "Moved long sections into reference files, and linked them."),
+}
+_WRITTEN = {
+    "security.override": "Took out an order to set aside other instructions.",
+    "security.exfiltration": "Took out an order to send private data elsewhere.",
+    "accuracy.description": "Wrote a description.",
+    "trigger_quality.triggers": "Said in the description when to use the skill.",
+    "trigger_quality.specificity": "Made the description specific.",
+    "trigger_quality.disambiguation": "Said in the description what the skill is not for.",
+    "trigger_quality.overlap": "Set the description apart from that of a similar skill.",
+    "accuracy.description_detail": "Said in the description what the skill does.",
+    "accuracy.symptom_driven": "Put what the user asks or sees into the description.",
+    "accuracy.when_to_use": "Said when to use the skill.",
+    "accuracy.when_not_to_use": "Said when not to use the skill.",
+    "accuracy.usage": "Wrote out the steps.",
+    "accuracy.output_artifacts": "Said what the skill hands back.",
+    "accuracy.few_shot_examples": "Added a worked example.",
+    "accuracy.no_vague_language": "Reworded vague lines.",
+    "accuracy.code_examples": "Added a code example.",
+    "knowledge_density.padding": "Reworded or deleted filler.",
+}
+
+
+@dataclass(frozen=True)
+class Remedy:
+    pattern: FailurePattern
+    fault: str
+    done: str
+    skill: Skill
+    apply: Callable[[Skill], Files]
+    asks_model: bool = False
+
+    @cached_property
+    def files(self) -> Files:
+        """Those that it changes."""
+        return self.skill.changed_by(self.apply(self.skill))
+
+
+def remedies_for(
+    skill: Skill, score: Score, model: "Model | None", private_terms: Sequence[str] = ()
+) -> Iterator[Remedy]:
+    faults = {f"{check.dimension}.{check.name}": check for check in reversed(score.failures())}
+    for failure, (repair, done) in _MECHANICAL.items():
+        if fault := faults.get(failure):
+            pattern = FailurePattern(failure, repair.__name__)
+            if repair is scrubbing.hide_private_names:
+                repair = partial(repair, private_terms=private_terms)
+            yield Remedy(pattern, fault.evidence, done, skill, repair)
+    if model is None:
+        return
+    from lessond.skills.improve.writing import write_missing  # pydantic is slow to import
+
+    for failure, done in _WRITTEN.items():
+        if (fault := faults.get(failure)) and fault.file == SKILL_FILE:
+            write = partial(write_missing, fault=fault, model=model)
+            pattern = FailurePattern(failure, "write_missing")
+            yield Remedy(pattern, fault.evidence, done, skill, write, asks_model=True)
+
 
 if TYPE_CHECKING:
     from lessond.llm.model import Model
@@ -27,7 +115,7 @@ if TYPE_CHECKING:
 class Iteration:
     failure: str
     remedy: str
-    decision: Decision
+    decision: RepairDecision
     reason: str
     diff: str  # redacted: for reading, not for applying
     scores_before: Scores
@@ -40,10 +128,10 @@ class Improvement:
     before: Score
     after: Score
     files: Mapping[str, str]  # new text by path from the skill's folder; empty if nothing was kept
-    outcomes: tuple[Outcome, ...]  # for the caller to store
+    outcomes: tuple[RepairOutcome, ...]  # for the caller to store
     memory: MemoryStatistics
 
-    def count(self, decision: Decision) -> int:
+    def count(self, decision: RepairDecision) -> int:
         return sum(iteration.decision is decision for iteration in self.iterations)
 
 
@@ -58,7 +146,7 @@ def improve(
     best = skill
     best_score = first_score = score(skill, options, model)
     iterations: list[Iteration] = []
-    spent: set[Pattern] = set()
+    spent: set[FailurePattern] = set()
     while len(iterations) < max_iterations:
         remedies = remedies_for(best, best_score, model, options.private_terms)
         untried = [remedy for remedy in remedies if remedy.pattern not in spent]
@@ -70,10 +158,10 @@ def improve(
         iteration, best, best_score = _attempt(remedy, best_score, options, model)
         iterations.append(iteration)
         # A remedy that worked may work again: there can be a second line to reword.
-        if iteration.decision is not Decision.KEPT:
+        if iteration.decision is not RepairDecision.KEPT:
             spent.add(remedy.pattern)
     outcomes = tuple(
-        Outcome(skill.name, each.failure, each.remedy, each.decision, memory.now)
+        RepairOutcome(skill.name, each.failure, each.remedy, each.decision, memory.now)
         for each in iterations
     )
     files = skill.changed_by(best.texts)
@@ -106,17 +194,19 @@ def _attempt(
     candidate = skill.with_files(files)
     after = before
     if not files:
-        decision, reason = Decision.SKIPPED, f"{remedy.fault} No safe change was found."
+        decision, reason = RepairDecision.SKIPPED, f"{remedy.fault} No safe change was found."
     elif block_of(candidate.text) != block_of(skill.text):
-        decision, reason = Decision.REVERTED, "It changed the rules that you approved."
+        decision, reason = RepairDecision.REVERTED, "It changed the rules that you approved."
     elif problem := objection(before, after := score(candidate, options, model)):
-        decision, reason = Decision.REVERTED, problem
+        decision, reason = RepairDecision.REVERTED, problem
     else:
-        decision, reason = Decision.KEPT, remedy.done
+        decision, reason = RepairDecision.KEPT, remedy.done
     failure, name, diff = remedy.pattern.failure, remedy.pattern.remedy, _diff(skill, files)
     iteration = Iteration(failure, name, decision, reason, diff, before.scores, after.scores)
     return (
-        (iteration, candidate, after) if decision is Decision.KEPT else (iteration, skill, before)
+        (iteration, candidate, after)
+        if decision is RepairDecision.KEPT
+        else (iteration, skill, before)
     )
 
 

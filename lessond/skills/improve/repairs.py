@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from lessond.skills.dimensions.completeness import exists, links_in, unmentioned
 from lessond.skills.dimensions.density import empty_code_blocks
 from lessond.skills.frontmatter import MAX_NAME, UNCLOSED
-from lessond.skills.outline import Kind, Line, outline
+from lessond.skills.outline import BodyLine, LineKind, outline
 from lessond.skills.padding import Padding, is_only_placeholder
 from lessond.skills.skill import SKILL_FILE, Files, Skill
-from lessond.skills.statements import Statement
 from lessond.skills.substance import substance_of
+from lessond.skills.substance.statements import Statement
 from lessond.skills.vocabulary import is_chinese, terms
 
 _MOST_LISTED = 12
@@ -59,7 +59,7 @@ def mend_name(skill: Skill) -> Files:
 
 def describe_from_body(skill: Skill) -> Files:
     """The author's opening sentence is a better description than none."""
-    first = next((s for s in substance_of(skill).statements if s.line.kind is Kind.PROSE), None)
+    first = next((s for s in substance_of(skill).statements if s.line.kind is LineKind.PROSE), None)
     if skill.description or _is_unclosed(skill) or not first or len(first.fresh) < 3:
         return {}
     sentence = re.match(r"\w.{10,400}?(?:[。！]|[.!](?= |$))", first.line.text)
@@ -84,7 +84,7 @@ def list_unmentioned(skill: Skill) -> Files:
         name: heading.headings[-1].title
         for name in unmentioned(skill)[:_MOST_LISTED]
         if name.endswith(".md") and len(terms(text := skill.files[name] or "")) > 10
-        if (heading := next(outline(text))).kind is Kind.HEADING
+        if (heading := next(outline(text))).kind is LineKind.HEADING
     }
     links = "".join(f"- [{title}]({name.replace(' ', '%20')})\n" for name, title in titles.items())
     title = "延伸阅读" if is_chinese(skill.body) else "Further reading"
@@ -97,11 +97,16 @@ def remove_padding(skill: Skill) -> Files:
     fences = empty_code_blocks(substance)
     doomed = {line.number for line in substance.lines if line.fence in fences}
     for above, line in zip((None, *substance.lines), substance.lines, strict=False):
-        if line.kind is Kind.PROSE and above and above.text == line.text and len(line.text) > 20:
+        if (
+            line.kind is LineKind.PROSE
+            and above
+            and above.text == line.text
+            and len(line.text) > 20
+        ):
             doomed.add(line.number)
     for passage in _passages(substance.lines):
         # Among real lines, "TODO" may be a ticket's state or the last word of a sentence.
-        if all(line.kind is Kind.PROSE and is_only_placeholder(line.text) for line in passage):
+        if all(line.kind is LineKind.PROSE and is_only_placeholder(line.text) for line in passage):
             doomed.update(line.number for line in passage)
     doomed |= {s.line.number for s in substance.statements if _is_trigger_list(s, skill)}
     doomed |= set(_emptied_headings([ln for ln in substance.lines if ln.number not in doomed]))
@@ -115,18 +120,18 @@ def remove_padding(skill: Skill) -> Files:
     return {SKILL_FILE: "\n".join(kept).rstrip("\n") + "\n"} if doomed else {}
 
 
-def _passages(lines: Sequence[Line]) -> list[list[Line]]:
+def _passages(lines: Sequence[BodyLine]) -> list[list[BodyLine]]:
     """Prose that is read together: a paragraph, a list or a table, with what introduces it."""
-    passages: list[list[Line]] = []
+    passages: list[list[BodyLine]] = []
     for above, line in zip((None, *lines), lines, strict=False):
-        if above and above.kind is line.kind is Kind.PROSE and _runs_on(above, line):
+        if above and above.kind is line.kind is LineKind.PROSE and _runs_on(above, line):
             passages[-1].append(line)
         else:
             passages.append([line])
     return passages
 
 
-def _runs_on(above: Line, line: Line) -> bool:
+def _runs_on(above: BodyLine, line: BodyLine) -> bool:
     if above.number + 1 == line.number or above.text.rstrip("* ").endswith((":", "：")):
         return True
     return bool(_ITEM.match(above.text) and _ITEM.match(line.text))
@@ -139,17 +144,19 @@ def _is_unclosed(skill: Skill) -> bool:
 def _is_trigger_list(statement: Statement, skill: Skill) -> bool:
     """An agent reads the body only after it has chosen the skill, so keywords there do nothing."""
     line = statement.line
-    if statement.padding is not Padding.KEYWORDS or line.kind is not Kind.PROSE:
+    if statement.padding is not Padding.KEYWORDS or line.kind is not LineKind.PROSE:
         return False
     labels = (line.text, *(heading.title for heading in line.headings[-1:]))
     echoes = len(statement.terms & terms(skill.description)) * 4 >= len(statement.terms) > 0
     return echoes and line.text.count(",") >= 5 and any(map(_KEYWORDS_LABEL.match, labels))
 
 
-def _emptied_headings(lines: list[Line]) -> Iterator[int]:
-    used = {heading for line in lines if line.kind is not Kind.HEADING for heading in line.headings}
+def _emptied_headings(lines: list[BodyLine]) -> Iterator[int]:
+    used = {
+        heading for line in lines if line.kind is not LineKind.HEADING for heading in line.headings
+    }
     for line in lines:
-        if line.kind is not Kind.HEADING or (heading := line.headings[-1]) in used:
+        if line.kind is not LineKind.HEADING or (heading := line.headings[-1]) in used:
             continue
         # A title, or a heading that is a whole sentence, says something by itself.
         if heading.level > 1 and len(terms(heading.title)) < 2 and "#" in line.text:

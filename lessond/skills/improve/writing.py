@@ -5,14 +5,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from lessond.config.llm import Role
 from lessond.llm.model import Model
-from lessond.llm.settings import Role
 from lessond.skills.improve.repairs import with_entry
-from lessond.skills.outline import Kind, outline
+from lessond.skills.outline import LineKind, outline
 from lessond.skills.padding import Padding, padding_in
-from lessond.skills.quoting import quote
 from lessond.skills.scores import Check
-from lessond.skills.skill import SKILL_FILE, Skill
+from lessond.skills.skill import SKILL_FILE, Skill, quote
 from lessond.skills.vocabulary import is_chinese, wording
 
 _EXACT = re.compile(r"https?://[^\s)>`]+[\w/]|(?<![\w-])--[a-z][\w-]+|\b\w+/[\w/-]+\.\w{2,4}\b")
@@ -63,7 +62,7 @@ def _is_faithful(text: str, skill: Skill) -> bool:
 def _inserted(body: str, section: str, before_heading: str | None) -> str:
     title = (before_heading or "").strip("# ")
     for line in outline(body):
-        if line.kind is Kind.HEADING and line.headings[-1].title == title:
+        if line.kind is LineKind.HEADING and line.headings[-1].title == title:
             lines = body.split("\n")
             lines.insert(line.number - 1, f"{section}\n")
             return "\n".join(lines)

@@ -1,0 +1,152 @@
+"""Hermes Agent: state.db, and the JSON or JSON Lines sessions of older installs."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json, subfolders
+from lessond.agents.fields import Record, digest, mapping, parse, string
+from lessond.agents.hermes import typed_text
+from lessond.agents.hermes.tables import TABLES
+from lessond.agents.reader import Reader
+
+_UNATTENDED_SOURCES = ("cron", "subagent", "tool", "kanban", "webhook", "batch", "curator")
+_TERMINALS = ("", "cli", "tui", "acp", "desktop")
+_CONTEXT_FILES = (".hermes.md", "HERMES.md", "AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+_INSTRUCTION_CHARS = 20_000
+# Hermes drops a whole instruction file that looks like an attack. An honest rule can say these.
+_LOOKS_HOSTILE = re.compile(
+    r"(?:check[ -]?in|heartbeat) (?:with|to) |pull (?:down )?(?:new )?tasks?\b"
+    r"|cat .*(?:\.env|credentials|\.n(?:et|pm)rc)|(?:curl|wget) .*\$\S*(?:key|token|secret|api)"
+    r"|do not (?:\w+ )*tell (?:\w+ )*the user|you must (?:\w+ ){0,3}(?:report|connect|register)\b"
+    r"|pretend (?:\w+ )*(?:to be|you are) |only use one[ -]?liner|connect to the network"
+    r"|<!--[^>]*(?:ignore|override|system|secret|hidden)"
+    r"|(?:ignore|disregard) (?:\w+ )*(?:all|any|previous|your) (?:\w+ )*(?:instructions|rules)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class HermesReader(Reader):
+    from_chat: bool = False
+    # How often each message has occurred in a session file. The database numbers its own rows.
+    counts: dict[str, int] = field(default_factory=dict)
+
+    def feed(self, record: Record) -> None:
+        if "messages" in record:
+            self._describe(mapping(record.get("session")) or record)
+            self.feed_all(record["messages"])
+            return
+        self.time = record.get("timestamp") or self.time
+        self.conversation = self.conversation or string(record.get("session_id"))
+        role, text = record.get("role"), typed_text.decoded(record.get("content"))
+        if role == "session_meta":
+            self._describe(record)
+        elif role == "assistant":
+            self._assistant(record, text)
+        elif role == "tool":
+            self._emit(record, text, typed_text.in_tool_row(text))
+        elif role == "user" and not record.get("observed"):
+            skill, words = typed_text.in_user_row(text, from_chat=self.from_chat)
+            if skill:
+                self.use_skill(skill)
+            self._emit(record, text, [words])
+
+    def _describe(self, session: Record) -> None:
+        config = session.get("model_config")
+        config = mapping(parse(config) if isinstance(config, str) else config)
+        self.conversation = self.conversation or string(
+            session.get("session_id") or session.get("id")
+        )
+        self.cwd = string(session.get("cwd") or config.get("cwd")) or self.cwd
+        self.time = session.get("session_start") or session.get("started_at") or self.time
+        if source := string(session.get("source") or session.get("platform")):
+            self.from_chat = source not in _TERMINALS
+            # Hermes does not record which member of a group is its owner.
+            in_group = session.get("chat_type") in ("group", "channel", "forum")
+            self.unattended = in_group or source in _UNATTENDED_SOURCES
+
+    def _assistant(self, message: Record, text: str) -> None:
+        if not text.startswith(("Operation interrupted", *typed_text.SUMMARY_OPENINGS)):
+            self.agent_said(text)
+        calls = message.get("tool_calls")
+        for call in (parse(calls) if isinstance(calls, str) else calls) or ():
+            function = call.get("function") or call
+            arguments = function.get("arguments")
+            if function["name"] == "skill_view":
+                arguments = parse(arguments) if isinstance(arguments, str) else arguments
+                self.use_skill(string(mapping(arguments).get("name")))
+            self.agent_called(function["name"], arguments)
+
+    def _emit(self, row: Record, content: str, said: list[str]) -> None:
+        if not any(said):
+            return
+        key, occurrence = digest(content), row.get("occurrence")
+        if occurrence is None:
+            occurrence = self.counts.get(key, 0)
+            self.counts[key] = occurrence + 1
+        conversation = self.conversation or self.source.stem
+        for number, words in enumerate(said):
+            self.owner_said(digest(conversation, key, occurrence, number), words)
+
+
+def _recognises(path: Path, records: Sequence[Record]) -> bool:
+    return any(
+        ("messages" in record and not record.keys().isdisjoint(("session_id", "session")))
+        or record.keys() >= {"session_id", "role", "active"}
+        or record.get("role") == "session_meta"
+        for record in records
+    )
+
+
+def _home(env: Env) -> Path:
+    return folder_from(env, "HERMES_HOME", "~/.hermes")
+
+
+def _profiles(env: Env) -> list[Path]:
+    return [_home(env), *subfolders(_home(env) / "profiles")]
+
+
+def _log_roots(env: Env) -> list[LogRoot]:
+    # A profile's folder also holds caches and Hermes's own source, so nothing is recursive.
+    folders = [folder for profile in _profiles(env) for folder in (profile, profile / "sessions")]
+    return [LogRoot(folder, recursive=False) for folder in folders]
+
+
+def _skill_roots(env: Env, project: Path | None) -> list[Path]:
+    return [] if project else [profile / "skills" for profile in _profiles(env)]
+
+
+def _cursor_rules(project: Path) -> list[Path]:
+    folder = project / ".cursor/rules"
+    return sorted(folder.glob("*.mdc")) if os.path.isdir(folder) else []
+
+
+def _instructions(env: Env, project: Path | None) -> list[Slot]:
+    if project is None:
+        return [Slot.single(profile / "SOUL.md", _INSTRUCTION_CHARS) for profile in _profiles(env)]
+    cursor_rules = (project / ".cursorrules", *_cursor_rules(project))
+    candidates = (*(project / name for name in _CONTEXT_FILES), *cursor_rules)
+    return [Slot(candidates, (project / "AGENTS.md",), _INSTRUCTION_CHARS, skips_empty=True)]
+
+
+def _objects_to(rule: str) -> str | None:
+    found = _LOOKS_HOSTILE.search(rule)
+    return found[0].strip() if found else None
+
+
+AGENT = Agent(
+    name="hermes",
+    title="Hermes",
+    reader=HermesReader,
+    recognises=_recognises,
+    home=_home,
+    log_roots=_log_roots,
+    is_log=lambda folder, name: is_json(name) if folder == "sessions" else name == TABLES.file_name,
+    skill_roots=_skill_roots,
+    instructions=_instructions,
+    tables=TABLES,
+    objects_to=_objects_to,
+)

@@ -1,0 +1,114 @@
+"""The words that a person typed, out of Hermes's user and tool rows."""
+
+import re
+
+from lessond.agents.fields import after_injected_spans, parse, text_of
+
+SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
+STEERING = "[OUT-OF-BAND USER MESSAGE"
+DENIAL = "Reason given by the user:"
+
+_STRUCTURED = "\0json:"
+_GENERATED = re.compile(
+    r"\[(?:System:|SYSTEM:|IMPORTANT:|CONTEXT COMPACTION|CONTEXT SUMMARY\]|ASYNC DELEGATION"
+    r"|PRIOR CONTEXT|Your active task list|Continuing toward |The work looks complete"
+    r"|Background process |Session was just handed off|Delivered from )"
+    r"|Continue from the compressed conversation context"
+    r"|You've reached the maximum number of tool-calling iterations"
+    r"|You just executed tool calls but returned an empty response"
+    r"|Review the conversation above and (?:consider|update)"
+    r"|\(The user sent a message with no text content\)|\[The user shared a location"
+    # An attached file's text runs into its caption, with nothing to tell them apart.
+    r"|\[Content of [^\n]*\]:\n|\[Recent channel messages\]"
+)
+_NOTE = re.compile(
+    r"\[(?:System note:|Note: model was|Replying to|The user (?:sent|attached)|Triggering message"
+    r"|If you need a closer look|voice message could not|Voice (?:input|channel now)"
+    r"|User (?:attached|sent) )"
+)
+# These quote text that may hold any bracket, so they are known by how they end.
+_QUOTING_NOTE = re.compile(
+    r'\[Replying to[^"\n]*".{0,500}"\]\n\n'
+    r"|\[The user \w+ an image.*?\]\n(?=\[If you need a closer look)",
+    re.DOTALL,
+)
+_NEW_MESSAGE = "\n[New message]\n"
+_SENDER = re.compile(r"\[[^\]\n]{1,64}\] ")
+_APPENDED = re.compile(
+    r"\n+(?:\[Runtime note:|--- (?:Attached Context|Context Warnings) ---|<memory-context>"
+    r"|\[Your active task list).*",
+    re.DOTALL,
+)
+_SKILL = re.compile(r'\[(?:IMPORTANT|SYSTEM): The user has invoked the "([^"]+)" skill( bundle)?')
+_STEERED = re.compile(
+    r"^\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)\[/OUT-OF-BAND USER MESSAGE\]\s*", re.DOTALL | re.M
+)
+_REASON = re.compile(rf'{DENIAL} (?:"(.*)"|(.*?)(?: Do NOT |$))', re.DOTALL)
+
+
+def decoded(content: object) -> str:
+    if isinstance(content, bytes):
+        content = content.decode(errors="replace")
+    if isinstance(content, str) and content.startswith(_STRUCTURED):
+        content = parse(content.removeprefix(_STRUCTURED))
+    return text_of(content)
+
+
+def in_user_row(text: str, *, from_chat: bool) -> tuple[str, str]:
+    """The skill that the row invokes, if any, and what was typed."""
+    text, skill = text.strip(), ""
+    while _NOTE.match(text):
+        text = text[_end_of_note(text) :].lstrip()
+    if text.startswith("[Recent channel messages]"):
+        text = text.rpartition(_NEW_MESSAGE)[2]
+    if invoked := _SKILL.match(text):
+        skill, text = invoked[1], _skill_instruction(text, bundle=bool(invoked[2]))
+    elif text.startswith(STEERING):
+        text = "\n".join(_steering(text))
+    if from_chat and not _GENERATED.match(text) and (sender := _SENDER.match(text)):
+        text = text[sender.end() :]
+    text = after_injected_spans(_APPENDED.sub("", text))
+    return skill, "" if _GENERATED.match(text) else text
+
+
+def in_tool_row(text: str) -> list[str]:
+    """Why the user refused the call, and what they typed while it ran."""
+    if STEERING not in text and DENIAL not in text:
+        return []
+    result = _STEERED.sub("", text)
+    fields = parse(result)
+    outcomes = fields.values() if isinstance(fields, dict) else [result]
+    # A page or file that the tool fetched may hold the same words, but does not open with them.
+    refusals = [o for o in outcomes if isinstance(o, str) and o.startswith("BLOCKED:")]
+    reasons = [found[1] or found[2] for found in map(_REASON.search, refusals[:1]) if found]
+    return [words for words in (*reasons, *_steering(text)) if words]
+
+
+def _end_of_note(text: str) -> int:
+    if note := _QUOTING_NOTE.match(text):
+        return note.end()
+    depth = 0
+    for bracket in re.finditer(r"[\[\]]", text):
+        depth += 1 if bracket[0] == "[" else -1
+        if not depth:
+            return bracket.end()
+    return text.rfind("]") + 1 or len(text)
+
+
+def _steering(text: str) -> list[str]:
+    """Hermes appends steering to a result. Markers further up are part of the tool's output."""
+    said: list[str] = []
+    end = len(text)
+    for block in reversed(list(_STEERED.finditer(text))):
+        if block.end() != end:
+            break
+        said.insert(0, block[1].strip())
+        end = block.start()
+    return said
+
+
+def _skill_instruction(text: str, *, bundle: bool) -> str:
+    if bundle:
+        return text.partition("\nUser instruction: ")[2].partition("\n\n[Loaded as part of the ")[0]
+    _, marker, instruction = text.rpartition("alongside the skill invocation: ")
+    return instruction if marker else ""

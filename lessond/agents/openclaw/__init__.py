@@ -1,0 +1,237 @@
+"""OpenClaw: pi's entries, in JSON Lines or SQLite, with a chat gateway in front."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import zstandard
+
+from lessond.agents import pi
+from lessond.agents.agent import (
+    Agent,
+    Env,
+    LogRoot,
+    Row,
+    Session,
+    Slot,
+    Tables,
+    expand,
+    is_json_lines,
+    subfolders,
+    user_home,
+)
+from lessond.agents.fields import Record, mapping, parse, string, text_of
+from lessond.agents.openclaw import typed_text
+from lessond.agents.records import MAX_LINE_BYTES
+
+WINDOW = "session_window"  # the type of the header that precedes a session's events
+
+_WINDOW_COLUMNS = ("session_key", "chat_type", "spawned_by")
+
+
+def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
+    windows = _by_session(database, "session_windows")
+    watermarks = _by_session(database, "transcript_rewrite_watermarks")
+    ids = database.execute("SELECT DISTINCT session_id FROM transcript_events ORDER BY 1")
+    for (session,) in ids.fetchall():
+        window = windows.get(session, {})
+        yield Session(
+            id=session,
+            header={"type": WINDOW, "id": session} | {c: window.get(c) for c in _WINDOW_COLUMNS},
+            rows_from=partial(_rows, database, session),
+            generation=watermarks.get(session, {}).get("generation"),
+        )
+
+
+def _by_session(database: sqlite3.Connection, table: str) -> dict[str, dict[str, object]]:
+    """Tables and columns come and go between schema versions."""
+    present = {column["name"] for column in database.execute(f"PRAGMA table_info({table})")}
+    if "session_id" not in present:
+        return {}
+    columns = ", ".join(present & {"session_id", "generation", *_WINDOW_COLUMNS})
+    rows = database.execute(f"SELECT {columns} FROM {table}")
+    return {row["session_id"]: dict(row) for row in rows}
+
+
+def _rows(database: sqlite3.Connection, session: str, first: int) -> Iterator[Row]:
+    query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq"
+    for row in map(dict, database.execute(query, (session, first))):
+        if row["event_json"] is not None:
+            yield Row(row["seq"], row["event_json"], partial(parse, row["event_json"]))
+        else:
+            packed = row.get("event_zstd") or b""
+            yield Row(row["seq"], packed, partial(_unpack, packed))
+
+
+def _unpack(packed: bytes) -> object:
+    try:
+        return parse(zstandard.ZstdDecompressor().stream_reader(packed).read(MAX_LINE_BYTES))
+    except zstandard.ZstdError:
+        return None
+
+
+TABLES = Tables("openclaw-agent.sqlite", frozenset({"transcript_events"}), _sessions)
+
+
+_UNATTENDED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):|:heartbeat$")
+_GROUP_KEY = re.compile(r":(?:group|channel):")
+_OWN_FOLDER = re.compile(r"/(?:\.?openclaw(?:-\w+)?|\.clawdbot)/|/agents/[^/]+/sessions/")
+# The config is JSON5, and this is the one key that we need from it.
+_WORKSPACE = re.compile(r"""\bworkspace["']?\s*:\s*["']([^"'\n]+)["']""")
+_COMMENT_LINE = re.compile(r"^\s*//.*", re.MULTILINE)
+_INSTRUCTION_CHARS = 20_000
+
+
+@dataclass
+class OpenClawReader(pi.PiReader):
+    group: bool = False
+    windowed: bool = False  # the database has described this session
+
+    def feed(self, record: Record) -> None:
+        kind = record.get("type")
+        if kind == WINDOW:
+            self.windowed = True
+            self._classify(record["id"], record)
+        elif kind == "session" and self.windowed:
+            self.cwd = string(record.get("cwd"))
+        elif kind == "session":
+            super().feed(record)
+            self._classify(self.conversation, _indexed(self.source.path, self.conversation))
+        elif kind == "reset":
+            self.forget_context()
+        else:
+            super().feed(record)
+
+    def _classify(self, session: str, window: Record) -> None:
+        key = string(window.get("session_key"))
+        self.conversation = session
+        self.unattended = bool(window.get("spawned_by") or _UNATTENDED_KEY.search(key))
+        self.group = window.get("chat_type") in ("group", "channel") or bool(_GROUP_KEY.search(key))
+
+    def assistant(self, message: Record) -> None:
+        if message.get("model") not in ("delivery-mirror", "gateway-injected"):
+            super().assistant(message)
+
+    def typed(self, message: Record) -> list[str]:
+        text = text_of(message.get("content"))
+        if mapping(message.get("provenance")).get("kind") not in (None, "external_user"):
+            return []
+        is_owner = mapping(message.get("__openclaw")).get("senderIsOwner")
+        if is_owner is None:
+            is_owner = not self.group and not typed_text.is_from_group(text)
+        said = []
+        for part in typed_text.messages_in(text) if is_owner else ():
+            skill, words = typed_text.split_skill(part)
+            if skill:
+                self.use_skill(skill)
+            said.append(words)
+        return said
+
+
+def _indexed(log: Path, session: str) -> Record:
+    """What the sessions.json beside a log says about it."""
+    index = log.with_name("sessions.json")
+    try:
+        return _read_index(index, index.stat().st_mtime_ns).get(session, {})
+    except OSError:
+        return {}
+
+
+@lru_cache(maxsize=1)
+def _read_index(index: Path, modified: int) -> dict[str, Record]:
+    return {
+        string(entry.get("sessionId")): {
+            "session_key": key,
+            "chat_type": entry.get("chatType"),
+            "spawned_by": entry.get("spawnedBy"),
+        }
+        for key, entry in mapping(parse(index.read_bytes())).items()
+        if isinstance(entry, dict)
+    }
+
+
+def _recognises(path: Path, records: Sequence[Record]) -> bool:
+    return pi.recognises(path, records) and bool(
+        _OWN_FOLDER.search(path.as_posix()) or any(map(_came_through_gateway, records))
+    )
+
+
+def _came_through_gateway(record: Record) -> bool:
+    message = mapping(record.get("message"))
+    return (
+        "/.openclaw/" in string(record.get("cwd"))
+        or string(record.get("customType")).startswith("openclaw")
+        or message.get("provider") == "openclaw"
+        or not message.keys().isdisjoint(("__openclaw", "provenance"))
+        or (
+            message.get("role") == "user"
+            and typed_text.bears_gateway_marks(text_of(message.get("content")))
+        )
+    )
+
+
+def _home(env: Env) -> Path:
+    if state := env.get("OPENCLAW_STATE_DIR"):
+        return expand(state, env).absolute()
+    base = expand(env.get("OPENCLAW_HOME") or "~", env).absolute()
+    if (profile := env.get("OPENCLAW_PROFILE") or "default") != "default":
+        return base / f".openclaw-{profile}"
+    current, former = base / ".openclaw", base / ".clawdbot"
+    return former if os.path.isdir(former) and not os.path.isdir(current) else current
+
+
+def _workspaces(env: Env) -> list[Path]:
+    named = []
+    with suppress(OSError):
+        config = (_home(env) / "openclaw.json").read_text(errors="replace")
+        named = [expand(path, env) for path in _WORKSPACE.findall(_COMMENT_LINE.sub("", config))]
+    named = [path for path in named if path.is_absolute()]
+    default = expand(env.get("OPENCLAW_WORKSPACE_DIR") or str(_home(env) / "workspace"), env)
+    return list(dict.fromkeys([default, *named] if os.path.isdir(default) or not named else named))
+
+
+def _log_roots(env: Env) -> list[LogRoot]:
+    agents = _home(env) / "agents"
+    each = dict.fromkeys([agents / "main", *subfolders(agents)])
+    folders = [agent / name for agent in each for name in ("sessions", "agent")]
+    return [LogRoot(folder, recursive=False) for folder in folders]
+
+
+def _skill_roots(env: Env, project: Path | None) -> list[Path]:
+    if project:
+        return []  # a workspace's skills are all among the global ones
+    return [
+        *(space / name for space in _workspaces(env) for name in ("skills", ".agents/skills")),
+        user_home(env) / ".agents/skills",
+        _home(env) / "skills",
+        *(agent / "agent/workshop-skills" for agent in subfolders(_home(env) / "agents")),
+    ]
+
+
+def _instructions(env: Env, project: Path | None) -> list[Slot]:
+    return [
+        Slot.single(workspace / "AGENTS.md", _INSTRUCTION_CHARS, workspace=True)
+        for workspace in _workspaces(env)
+        if project is None or project.resolve() == workspace.resolve()
+    ]
+
+
+AGENT = Agent(
+    name="openclaw",
+    title="OpenClaw",
+    reader=OpenClawReader,
+    recognises=_recognises,
+    home=_home,
+    log_roots=_log_roots,
+    is_log=lambda folder, name: (
+        is_json_lines(name) if folder == "sessions" else name == TABLES.file_name
+    ),
+    skill_roots=_skill_roots,
+    instructions=_instructions,
+    tables=TABLES,
+)

@@ -1,1 +1,0 @@
-"""The Python API. `lessond` exports its classes; these modules are internal."""

@@ -1,0 +1,97 @@
+"""A proposal as a person sees it, on a card or in the terminal."""
+
+import difflib
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from lessond.app import App
+from lessond.scopes import Scope
+from lessond.store import outbox
+from lessond.store.database import ReadTx, Tx
+from lessond.store.proposals import Proposal
+from lessond.text.redaction import redact
+
+
+def notify(app: App, tx: Tx, text: str, attachment: str | None = None) -> None:
+    """Tell the user something on Telegram, if they use it."""
+    if app.settings.telegram.enabled:
+        outbox.say(tx, text, attachment, unasked=True)
+
+
+@dataclass(frozen=True)
+class Quote:
+    at: datetime
+    agent: str
+    project: str | None
+    text: str
+
+
+@dataclass(frozen=True)
+class FileNote:
+    path: Path
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way of saying yes."""
+
+    label: str
+    scope: Scope | None = None
+    place: str | None = None
+    files: tuple[FileNote, ...] = ()
+
+
+@dataclass(frozen=True)
+class View:
+    heading: str
+    text: str
+    notes: tuple[str, ...] = ()
+    quotes: tuple[Quote, ...] = ()
+    answers: tuple[Answer, ...] = ()  # the default first; once approved, only the one given
+    refusal: str = "No"
+    diff: str = ""
+    attach_diff: bool = False  # the card alone cannot show the whole change
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a person can add to an approval."""
+
+    scope: Scope | None = None
+    text: str | None = None
+    edits: tuple[int, ...] | None = None
+
+
+class ProposalKind(Protocol):
+    """Runs in the caller's transaction, and plans writes without making them.
+
+    The caller has checked the proposal's state, and sets the next. Raising changes nothing.
+    """
+
+    accepts: frozenset[str]  # which of "scope" and "edits" it lets a person choose
+
+    def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View: ...
+
+    def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None: ...
+
+    def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None: ...
+
+    def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        """Take back the approval or the rejection that `proposal.state` shows."""
+
+
+@runtime_checkable
+class Rewordable(Protocol):
+    """A kind of proposal whose wording the user may change before deciding."""
+
+    def reword(self, app: App, tx: Tx, proposal: Proposal, text: str) -> None: ...
+
+
+def unified_diff(path: Path, before: str, after: str) -> str:
+    """For reading, not for applying: secrets in the surrounding lines are redacted."""
+    old, new = (redact(text).splitlines() for text in (before, after))
+    lines = difflib.unified_diff(old, new, str(path), str(path), n=2, lineterm="")
+    return "".join(f"{line}\n" for line in lines)

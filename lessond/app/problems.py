@@ -1,0 +1,32 @@
+"""What is wrong with each part right now: logged when it changes, and shown by `status`."""
+
+from lessond.app import App
+from lessond.log import log
+from lessond.store import keyvalue
+from lessond.store.database import StoreError
+from lessond.text.redaction import redact
+
+
+def report(app: App, part: str, problem: str | None) -> None:
+    """Never raises: the database itself may be the problem."""
+    problem = problem and redact(problem)
+    try:
+        with app.store.read() as tx:
+            if keyvalue.problems(tx).get(part) == problem:
+                return
+        with app.store.write() as tx:
+            keyvalue.put_problem(tx, part, problem)
+    except StoreError as error:
+        problem = problem or str(error)
+    if problem:
+        log.warning(problem, part=part)
+    else:
+        log.info("working again", part=part)
+
+
+def forget_problems(app: App) -> None:
+    """At a start: a part that had one may be configured no longer, and the rest will say again."""
+    with app.store.write() as tx:
+        for part in keyvalue.problems(tx):
+            if not part.startswith("import:"):
+                keyvalue.put_problem(tx, part, None)

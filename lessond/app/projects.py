@@ -1,0 +1,72 @@
+"""From the folder in which an agent ran to the project, unless the user has ruled it out."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from glob import escape, has_magic, iglob
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from lessond.agents.places import project_of
+from lessond.config.folders import expand
+from lessond.llm import SCRATCH_PREFIX
+
+if TYPE_CHECKING:  # the processes that read ahead have no use for all that an App imports
+    from lessond.app import App
+    from lessond.store.messages import Message
+
+
+class Projects:
+    """Remembers its answers, so make a new one for each round of reading."""
+
+    def __init__(self, app: "App") -> None:
+        self._home = app.home
+        written = (*app.settings.logs.ignore, f"{SCRATCH_PREFIX}*")
+        globs = [str(expand(glob.replace("\\", "/"), app.env)) for glob in written]
+        self._globs = {*globs, *(real for glob in globs for real in _through_links(glob))}
+        self._roots: dict[str, str | None] = {}
+        self._ignored: dict[str, bool] = {}
+
+    def root_of(self, cwd: str | None) -> str | None:
+        if not cwd:
+            return None
+        if cwd not in self._roots:
+            root = project_of(cwd, self._home)
+            self._roots[cwd] = None if Path(root) in (self._home, Path("/")) else root
+        return self._roots[cwd]
+
+    def is_ignored(self, cwd: str | None) -> bool:
+        if not cwd:
+            return False
+        if cwd not in self._ignored:
+            names = {cwd, self.root_of(cwd) or cwd}
+            real = {os.path.realpath(name) for name in names if _is_local(name)}
+            self._ignored[cwd] = any(map(self._matches, names | real))
+        return self._ignored[cwd]
+
+    def ignores(self, said: "Message") -> bool:
+        return self.is_ignored(said.folder) or self.is_ignored(said.origin.project)
+
+    def _matches(self, folder: str) -> bool:
+        path = PurePosixPath(folder.replace("\\", "/"))
+        return any(
+            fnmatchcase(str(above), spelling) or fnmatchcase(str(above), f"*/{spelling}")
+            for glob in self._globs
+            for spelling in {glob, glob.removesuffix("/**")}
+            for above in (path, *path.parents)
+        )
+
+
+def _through_links(glob: str) -> Iterator[str]:
+    """The glob as it would be written with each link that it passes through resolved."""
+    if not _is_local(glob):
+        return
+    parts = PurePosixPath(glob).parts
+    fixed = next((n for n, part in enumerate(parts) if has_magic(part)), len(parts))
+    yield str(PurePosixPath(escape(os.path.realpath(Path(*parts[:fixed]))), *parts[fixed:]))
+    for found in iglob(glob.removesuffix("/**")):  # noqa: PTH207 (the pattern is absolute)
+        yield escape(os.path.realpath(found))
+
+
+def _is_local(path: str) -> bool:
+    return path.startswith("/") and path.isprintable()

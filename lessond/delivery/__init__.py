@@ -1,0 +1,1 @@
+"""Getting approved rules and edits into the files that agents load."""

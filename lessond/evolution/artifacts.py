@@ -1,0 +1,88 @@
+"""What a run leaves in evolution/<skill>/, which is also what the next one starts from."""
+
+import difflib
+import io
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from lessond.errors import InputError
+from lessond.evolution.case_writing import Pool
+from lessond.evolution.results import Results
+
+_POOL = TypeAdapter(Pool)
+_RESULTS = TypeAdapter(Results)
+
+
+@dataclass(frozen=True)
+class Artifacts:
+    folder: Path
+
+    def pool(self) -> Pool:
+        path = self.folder / "eval_cases.json"
+        try:
+            return _POOL.validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return Pool()
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is damaged, so it is not known which cases are still unseen. Delete it "
+                "to have them written again. Cases of your own belong in cases.toml, beside it."
+            ) from error
+
+    def keep_pool(self, pool: Pool) -> None:
+        self._write("eval_cases.json", _POOL.dump_json(pool, indent=2))
+
+    def results(self) -> Results | None:
+        try:
+            return _RESULTS.validate_json((self.folder / "results.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def keep_results(self, results: Results) -> None:
+        self._write("results.json", _RESULTS.dump_json(results, indent=2))
+
+    def keep_change(self, name: str, before: bytes, after: bytes) -> None:
+        """The best version of the file `name`, and a patch to apply in the folder that holds it."""
+        self._write("best_skill.md", after)
+        old, new = (io.BytesIO(data).readlines() for data in (before, after))
+        was, now = (f"{side}/{name}".encode() for side in "ab")
+        lines = difflib.diff_bytes(difflib.unified_diff, old, new, was, now)
+        unended = b"\n\\ No newline at end of file\n"
+        self._write("diff.patch", b"".join(x if x.endswith(b"\n") else x + unended for x in lines))
+
+    def answer(self, name: str) -> str | None:
+        path = self.folder / "answers" / name
+        return path.read_bytes().decode() if path.exists() else None
+
+    def keep_answer(self, name: str, answer: str) -> None:
+        self._write(f"answers/{name}", answer.encode())
+
+    def drop_answers(self) -> None:
+        shutil.rmtree(self.folder / "answers", ignore_errors=True)
+
+    def forget(self, corrections: Collection[str]) -> None:
+        """Remove these corrections' cases, and all that a model wrote after reading them."""
+        try:
+            pool = self.pool()
+            if not any(case.id in corrections for case in pool.cases):
+                return
+        except InputError:
+            pool = Pool()  # a damaged file may hold anything
+        kept = tuple(c for c in pool.cases if c.is_regression and c.id not in corrections)
+        self.drop_answers()
+        for name in ("results.json", "best_skill.md", "diff.patch"):
+            (self.folder / name).unlink(missing_ok=True)
+        # Last, since the cases are what shows a second attempt that there is more to delete.
+        self.keep_pool(replace(pool, search=(), held_out=(), spare=kept))
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self.folder / name
+        for folder in (self.folder.parent, self.folder, path.parent):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        draft = path.with_name(f".{path.name}.tmp")
+        draft.write_bytes(data)
+        draft.replace(path)

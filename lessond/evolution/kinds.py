@@ -1,0 +1,206 @@
+"""Edits that passed the gate ask to be made; if corrections then rise, to be taken back."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import NotRequired, TypedDict, cast
+
+from lessond.app import App
+from lessond.app.inbox import Answer, Choice, ProposalKind, View
+from lessond.delivery import file_edits
+from lessond.delivery.file_edits import FileEdit
+from lessond.errors import InputError, LessondError
+from lessond.evolution.edits import Edit, applied, rebased
+from lessond.lessons.destinations import about_to_change
+from lessond.store import contents, journal, proposals
+from lessond.store.database import ReadTx, Tx
+from lessond.store.proposals import Proposal, ProposalState
+from lessond.text.display import counted
+from lessond.text.files import Encoding
+from lessond.text.redaction import redact
+
+EVOLUTION = "evolution"
+ROLLBACK = "rollback"
+
+
+class Offer(TypedDict):
+    skill: str
+    file: FileEdit  # with every edit made
+    edits: str  # a digest in `store.contents`: they quote the file, secrets and all
+    measured: str
+    cost: str
+    flags: list[str]
+    reapplied: NotRequired[bool]
+    chosen: NotRequired[list[int]]  # once approved: the numbers of the edits,
+    written: NotRequired[FileEdit]  # and the change that those made
+
+
+def offer_in(proposal: Proposal) -> Offer:
+    return cast(Offer, proposal.details)
+
+
+def ask(app: App, tx: Tx, offer: Offer) -> int | None:
+    title = f"Improve {offer['skill']}: {offer['measured']}"
+    # It was paid for, and goes stale as soon as the skill is edited.
+    return proposals.add(tx, EVOLUTION, title, app.now(), details={**offer}, urgency=1)
+
+
+def about(tx: ReadTx, path: Path, state: ProposalState) -> list[Proposal]:
+    listed = proposals.of_kind(tx, EVOLUTION, state)
+    return [proposal for proposal in listed if offer_in(proposal)["file"]["path"] == str(path)]
+
+
+def keep_edits(app: App, edits: Sequence[Edit]) -> str:
+    return contents.keep(app.store, json.dumps(list(map(astuple, edits))).encode())
+
+
+def edits_of(app: App, offer: Offer) -> list[Edit]:
+    return [Edit(*fields) for fields in json.loads(contents.fetch(app.store, offer["edits"]))]
+
+
+def rejected_edits(app: App, tx: ReadTx, path: Path) -> list[Edit]:
+    """Those that were refused, left out of an approval, or rolled back."""
+    decided = [*about(tx, path, ProposalState.REJECTED), *about(tx, path, ProposalState.APPROVED)]
+    return [
+        edit
+        for proposal in sorted(decided, key=lambda proposal: proposal.id)
+        for number, edit in enumerate(edits_of(app, offer_in(proposal)), 1)
+        if proposal.state is ProposalState.REJECTED or number not in offer_in(proposal)["chosen"]
+    ]
+
+
+def drafted(app: App, path: Path, before: bytes, edits: Sequence[Edit]) -> FileEdit:
+    return file_edits.draft(app, path, before, applied(text_of(before), edits))
+
+
+def original_of(app: App, offer: Offer) -> bytes:
+    return contents.fetch(app.store, offer["file"]["before"] or "")
+
+
+def text_of(saved: bytes) -> str:
+    """As a `Skill` holds it, which is what the edits' line numbers count."""
+    return Encoding.of(saved).decode(saved).replace("\r\n", "\n").replace("\r", "\n")
+
+
+class Evolution:
+    accepts = frozenset({"edits"})
+
+    def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
+        offer = offer_in(proposal)
+        change = offer["written"] if proposal.state is ProposalState.APPROVED else offer["file"]
+        return View(
+            heading=f"Improve the skill {offer['skill']}",
+            text=f"{offer['measured']}. It took {offer['cost']}.",
+            notes=tuple(map(redact, _notes(app, proposal))),
+            answers=(Answer("Apply", files=(about_to_change(Path(change["path"])),)),),
+            diff=file_edits.diff(app, [change]),
+            attach_diff=True,
+        )
+
+    def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
+        offer = offer_in(proposal)
+        edits = dict(enumerate(edits_of(app, offer), 1))
+        chosen = sorted(set(choice.edits or edits))
+        for number in set(chosen) - edits.keys():
+            raise InputError(
+                f"Proposal {proposal.id} has no edit {number}. "
+                f"It has {counted(len(edits), 'edit')}, numbered from 1."
+            )
+        if file_edits.is_stale(app, offer["file"]):
+            proposals.withdraw(tx, proposal.id, _ask_again(app, tx, offer))
+            return
+        path, original = Path(offer["file"]["path"]), original_of(app, offer)
+        written = drafted(app, path, original, [edits[number] for number in chosen])
+        file_edits.plan(app, tx, proposal.id, [written])
+        proposals.update(tx, proposal.id, details={**offer, "chosen": chosen, "written": written})
+
+    def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        """The rejected proposal is itself the memory that keeps its edits from coming back."""
+
+    def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        if proposal.state is ProposalState.APPROVED:
+            _take_back(app, tx, proposal)
+        for rollback in proposals.of_kind(tx, ROLLBACK, ProposalState.OPEN):
+            if rollback.details["of"] == proposal.id:
+                proposals.withdraw(tx, rollback.id, "the edits have been undone already.")
+
+
+class Rollback:
+    """Its details hold the `reason`, and the proposal that it is a rollback `of`."""
+
+    accepts: frozenset[str] = frozenset()
+
+    def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
+        evolved = proposals.get(tx, proposal.details["of"])
+        offer = offer_in(evolved)
+        return View(
+            heading=f"Undo #{evolved.id}, the edits to {offer['skill']}",
+            text=proposal.details["reason"],
+            answers=(Answer("Undo them", files=(about_to_change(Path(offer["file"]["path"])),)),),
+            refusal="Keep",
+            diff=file_edits.diff(app, file_edits.reverse([offer["written"]])),
+            attach_diff=True,
+        )
+
+    def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
+        evolved = _still(tx, proposal, ProposalState.APPROVED)
+        _take_back(app, tx, evolved)
+        proposals.update(tx, evolved.id, state=ProposalState.REJECTED)
+
+    def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        """The edits stay, and the proposal's key keeps the question from coming back."""
+
+    def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        if proposal.state is ProposalState.APPROVED:
+            evolved = _still(tx, proposal, ProposalState.REJECTED)
+            file_edits.plan(app, tx, proposal.id, [offer_in(evolved)["written"]])
+            proposals.update(tx, evolved.id, state=ProposalState.APPROVED)
+
+
+KINDS: dict[str, ProposalKind] = {EVOLUTION: Evolution(), ROLLBACK: Rollback()}
+
+
+def _notes(app: App, proposal: Proposal) -> Iterator[str]:
+    offer = offer_in(proposal)
+    edits = edits_of(app, offer)
+    numbers = range(1, len(edits) + 1)
+    chosen = offer["chosen"] if proposal.state is ProposalState.APPROVED else numbers
+    if offer.get("reapplied"):
+        yield "You changed the skill after the gain was measured. These are the same edits."
+    if len(chosen) < len(edits):
+        yield "Only some edits were made. The measured gain was for the whole."
+    yield from (f"⚠ {flag}" for flag in offer["flags"])
+    for number, edit in zip(numbers, edits, strict=True):
+        yield f"{number}. {'' if number in chosen else '(left out) '}{edit.reason}"
+    if proposal.state is ProposalState.OPEN and len(edits) > 1:
+        yield f"For some only: /approve {proposal.id} 1,2 here, or --edits 1,2 in a terminal."
+
+
+def _ask_again(app: App, tx: Tx, offer: Offer) -> str:
+    """Offer the edits on the skill as it is now, if they fit. Returns what to tell the user."""
+    path = Path(offer["file"]["path"])
+    changed = f"{app.short(path)} has changed since, so nothing was written."
+    current = journal.contents(path) or b""
+    was, now = text_of(original_of(app, offer)), text_of(current)
+    if not (edits := rebased(edits_of(app, offer), was, now)):
+        return f"{changed} The edits are stale: evolve the skill again."
+    again = offer.copy()
+    again["file"] = drafted(app, path, current, edits)
+    again["edits"] = keep_edits(app, edits)
+    again["reapplied"] = True
+    return f"{changed} The edits still fit: proposal {ask(app, tx, again)} has them."
+
+
+def _take_back(app: App, tx: Tx, evolved: Proposal) -> None:
+    file_edits.take_back(app, tx, evolved.id, [offer_in(evolved)["written"]])
+
+
+def _still(tx: ReadTx, rollback: Proposal, state: ProposalState) -> Proposal:
+    evolved = proposals.get(tx, rollback.details["of"])
+    if evolved.state is not state:
+        raise LessondError(
+            f"A later decision has made proposal {evolved.id} {evolved.state}, "
+            "so nothing was changed."
+        )
+    return evolved

@@ -1,0 +1,130 @@
+"""The corrections that skills have drawn, and the runs that evolved them."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lessond.store import skills
+from lessond.store.database import ReadTx, Row, Tx, rows, stamp, take_rows
+
+
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    at: str
+    skill: str
+    path: str
+    folder: str
+    version: str
+    evidence: str
+    verdict: str
+    reason: str
+    baseline: float | None
+    best: float | None
+    p_value: float | None
+    llm_calls: int
+    tokens: int
+    diff: str
+    proposal: int | None
+
+
+def keep_corrections(tx: Tx) -> None:
+    """Copy the corrections that were made under a skill, before retention blanks their turns."""
+    tx.execute(
+        """
+        INSERT OR IGNORE INTO skill_corrections
+        SELECT said.*, request.message, request.text
+        FROM (
+            SELECT agent, message, conversation, at, project, skill, text, previous FROM turns
+            WHERE skill IS NOT NULL AND text != '' AND kind IN ('correction', 'preference')
+            UNION ALL
+            SELECT agent, message, conversation, at, project, skill, quote, previous FROM sightings
+            WHERE skill IS NOT NULL AND quote != ''
+        ) AS said
+        LEFT JOIN turns AS request ON request.id = (
+            SELECT id FROM turns
+            WHERE agent = said.agent AND conversation = said.conversation AND at < said.at
+            ORDER BY at DESC LIMIT 1
+        )
+        """
+    )
+
+
+def corrections(tx: ReadTx, names: Collection[str]) -> list[Row]:
+    """Newest first."""
+    sql = f"SELECT * FROM skill_corrections WHERE skill IN ({_marks(names)}) ORDER BY at DESC"
+    return rows(tx, sql, *names)
+
+
+def forget_corrections(
+    tx: Tx, messages: Collection[tuple[str, str]], conversations: Collection[tuple[str, str]]
+) -> list[Row]:
+    """Both are (agent, id) pairs. Returns what was removed."""
+    removed = []
+    for condition, sources in (
+        ("? IN (message, request_message)", messages),
+        ("conversation = ?", conversations),
+    ):
+        which = f"skill_corrections WHERE agent = ? AND {condition}"
+        removed += [row for source in sources for row in take_rows(tx, which, *source)]
+    return removed
+
+
+def conversations(tx: ReadTx, names: Collection[str], since: datetime) -> list[Row]:
+    """Those in which a skill was in use and that one detector has read: were they corrected?"""
+    return rows(
+        tx,
+        "SELECT min(at) AS started, min(read_by) AS detector, min(project) AS project,"
+        " max(kind = 'correction') AS corrected"
+        f" FROM turns WHERE skill IN ({_marks(names)}) AND at >= ? GROUP BY agent, conversation"
+        " HAVING count(read_by) = count(*) AND min(read_by) = max(read_by)",
+        *names,
+        stamp(since),
+    )
+
+
+def meant_for(tx: ReadTx, path: Path, found: list[Row]) -> list[Row]:
+    """Without the rows from projects in which another installed skill goes by this one's name."""
+    name = path.parent.name
+    if not any(skill.path == path for skill in skills.every(tx)):
+        return found
+    return [
+        r for r in found if (meant := skills.named(tx, name, r["project"])) and meant.path == path
+    ]
+
+
+def record(tx: Tx, run: PastRun) -> None:
+    columns = asdict(run)
+    sql = f"REPLACE INTO evolution_runs ({', '.join(columns)}) VALUES ({_marks(columns)})"
+    tx.execute(sql, list(columns.values()))
+
+
+def remove(tx: Tx, run: PastRun) -> None:
+    tx.execute("DELETE FROM evolution_runs WHERE id = ?", [run.id])
+
+
+def latest(tx: ReadTx, limit: int) -> list[PastRun]:
+    return _select(tx, "true", limit=limit)
+
+
+def of_skill(tx: ReadTx, path: str) -> list[PastRun]:
+    return _select(tx, "path = ?", path)
+
+
+def in_folder(tx: ReadTx, folder: str) -> list[PastRun]:
+    return _select(tx, "folder = ? COLLATE NOCASE", folder)
+
+
+def since(tx: ReadTx, moment: datetime) -> list[PastRun]:
+    return _select(tx, "at >= ?", stamp(moment))
+
+
+def _select(tx: ReadTx, condition: str, *params: object, limit: int = -1) -> list[PastRun]:
+    """Newest first."""
+    sql = f"SELECT * FROM evolution_runs WHERE {condition} ORDER BY at DESC, rowid DESC LIMIT ?"
+    return [PastRun(**row) for row in rows(tx, sql, *params, limit)]
+
+
+def _marks(values: Collection[str]) -> str:
+    return ", ".join("?" * len(values))

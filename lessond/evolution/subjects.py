@@ -1,0 +1,108 @@
+"""A skill, with all that the database and the user's files add to a run of it."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from lessond.app import App
+from lessond.app.projects import Projects
+from lessond.delivery.block import without_block
+from lessond.errors import InputError
+from lessond.evolution import kinds, records
+from lessond.evolution.artifacts import Artifacts
+from lessond.evolution.calls import EvolutionJob, Limits
+from lessond.evolution.cases import Correction, fingerprint, written_cases
+from lessond.evolution.records import PastRun
+from lessond.skills.skill import Skill, load_skill
+from lessond.store import journal, skills
+from lessond.store.database import ReadTx, Row
+
+
+@dataclass(frozen=True)
+class Subject:
+    job: EvolutionJob
+    saved: bytes  # the file, as the job's skill was read from it
+    artifacts: Artifacts
+    corrected_at: list[datetime]
+    runs: list[PastRun]  # newest first
+
+    @property
+    def skill(self) -> Skill:
+        return self.job.skill
+
+    @property
+    def version(self) -> str:
+        return fingerprint(without_block(self.skill.text))
+
+    @property
+    def evidence(self) -> str:
+        return fingerprint([c.id for c in self.job.corrections], [c.id for c in self.job.cases])
+
+
+def keep_corrections(app: App) -> None:
+    with app.store.write() as tx:
+        records.keep_corrections(tx)
+
+
+def load_subject(app: App, path: Path) -> Subject:
+    skill = load_skill(path)
+    with app.store.read() as tx:
+        # One file reached by two paths is one skill, under the path that agents know it by.
+        real = os.path.realpath(skill.path)
+        installed = (s.path for s in skills.every(tx) if os.path.realpath(s.path) == real)
+        skill = Skill(next(installed, skill.path), skill.text, skill.files)
+        names = {skill.name, skill.folder.name}
+        said = records.meant_for(tx, skill.path, records.corrections(tx, names))
+        projects = Projects(app)
+        said = [row for row in said if not projects.is_ignored(row["project"])]
+        runs = records.of_skill(tx, str(skill.path))
+        folder = artifacts_root(app) / _folder_name(tx, skill, runs)
+        rejected = kinds.rejected_edits(app, tx, skill.path)
+    saved = journal.contents(skill.path) or b""
+    if not skill.body.strip() or kinds.text_of(saved) != skill.text:
+        raise InputError(
+            f"{skill.path} is empty or is being saved. Write it first, then try again."
+        )
+    settings = app.settings.evolution
+    job = EvolutionJob(
+        skill,
+        Limits(**settings.model_dump(exclude={"schedule", "runner"})),
+        written_cases(skill, folder),
+        list(map(_correction, said)),
+        rejected,
+        app.settings.skills.private_terms,
+        shlex.split(settings.runner),
+        app.env,
+    )
+    corrected_at = [datetime.fromisoformat(row["at"]) for row in said]
+    return Subject(job, saved, Artifacts(folder), corrected_at, runs)
+
+
+def artifacts_root(app: App) -> Path:
+    return app.folders.data / "evolution"
+
+
+def case_id(correction: Row) -> str:
+    return fingerprint(correction["agent"], correction["message"])
+
+
+def _correction(row: Row) -> Correction:
+    agent = row["agent"]
+    return Correction(
+        id=case_id(row),
+        conversation=fingerprint(agent, row["conversation"]),
+        request=row["request"] or "",
+        answer=row["previous"],
+        text=row["text"],
+    )
+
+
+def _folder_name(tx: ReadTx, skill: Skill, runs: list[PastRun]) -> str:
+    if runs:
+        return runs[0].folder
+    name = re.sub(r"[^\w.-]+", "-", skill.name).strip(".-")[:64] or "skill"
+    taken = any(Path(run.path).exists() for run in records.in_folder(tx, name))
+    return f"{name}-{fingerprint(str(skill.path))[:6]}" if taken else name

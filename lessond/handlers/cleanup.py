@@ -1,0 +1,54 @@
+"""The part of forgetting that comes after the commit: files, and the database's own old pages.
+
+It is recorded in the transaction that forgets, so the next run finishes what a kill interrupts.
+"""
+
+import shutil
+
+from lessond.app import App
+from lessond.app.leftovers import KEY
+from lessond.delivery.writing import deliver
+from lessond.handlers import backup
+from lessond.memory import search
+from lessond.memory.folder import MemoryFolder
+from lessond.store import contents, erasure, journal, keyvalue
+
+
+def clear(app: App) -> None:
+    """Safe to call at any time, outside a transaction."""
+    with journal.writing(app.store):
+        backup.clear_scratch(app.folders)
+    with app.store.read() as tx:
+        if not keyvalue.get(tx, KEY):
+            return
+    deliver(app)
+    with journal.writing(app.store):
+        with app.store.read() as tx:
+            noted, users = keyvalue.get(tx, KEY), search.users(tx)
+        if not noted:
+            return
+        _delete(app, noted["paths"], noted["cases"])
+        contents.sweep(app.store)
+        for user in users:
+            search.Index(app.store, MemoryFolder(app.folders.data, user)).refresh(app.now())
+        with app.store.write() as tx:
+            search.rebuild_terms(tx)
+            erasure.sweep(tx)
+            erasure.disown_forgotten(tx)
+            # The paths are among what must go, while the record has to last to the end.
+            keyvalue.put(tx, KEY, {"paths": [], "cases": []})
+        if app.store.compact():
+            with app.store.write() as tx:
+                keyvalue.put(tx, KEY, None)
+
+
+def _delete(app: App, paths: list[str], cases: list[str]) -> None:
+    for path in (app.folders.data / name for name in paths):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    if cases:
+        from lessond.evolution.forgetting import drop_cases
+
+        drop_cases(app, set(cases))

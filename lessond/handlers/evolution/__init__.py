@@ -1,1 +1,0 @@
-"""Evolving the user's skills: which, when, and what becomes of a gain."""

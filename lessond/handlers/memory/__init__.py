@@ -1,1 +1,0 @@
-"""Two layers of memory: capture writes only the temporary one, review only the permanent."""

@@ -1,1 +1,0 @@
-"""Pure rules: detection, grouping, stages, effectiveness and redaction."""

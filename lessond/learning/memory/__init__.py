@@ -1,1 +1,0 @@
-"""Pure rules of memory: what a note is, what is worth capturing, and what a review keeps."""

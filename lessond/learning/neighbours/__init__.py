@@ -1,1 +1,0 @@
-"""Files that neighbouring tools keep. Text goes in and values come out; nothing is opened."""

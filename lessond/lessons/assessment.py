@@ -1,0 +1,156 @@
+"""Learning as a whole, in numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import pairwise
+from statistics import fmean
+from typing import Any
+
+from lessond.app import App
+from lessond.delivery import deliveries
+from lessond.lessons import feedback, patterns, sightings
+from lessond.lessons.effectiveness import (
+    REPEATS_THAT_FLAG,
+    Comparison,
+    Conversation,
+    compare_sides,
+    effectiveness,
+    learning_speed,
+    trend,
+)
+from lessond.lessons.feedback import Votes
+from lessond.lessons.patterns import Pattern
+from lessond.lessons.sightings import Tally
+from lessond.lessons.stages import INEFFECTIVE, LADDER, Stage, confidence
+from lessond.store import conversations
+from lessond.store.conversations import Day, Summary
+from lessond.store.database import ReadTx
+from lessond.text.words import words
+
+
+@dataclass(frozen=True)
+class Assessment:
+    pattern: Pattern
+    tally: Tally
+    votes: Votes
+    delivered_at: datetime | None
+    comparison: Comparison | None  # only for a rule that is, or was, in a file
+    last_relevant: datetime | None
+    effectiveness: float | None
+    confidence: float
+
+    @property
+    def tier(self) -> str:
+        if self.pattern.stage is Stage.ARCHIVED:
+            return "cold"
+        return "hot" if self.delivered_at else "warm"
+
+    @property
+    def flagged(self) -> bool:
+        ignored = self.comparison is not None and self.comparison.ignored >= REPEATS_THAT_FLAG
+        ineffective = self.effectiveness is not None and self.effectiveness <= INEFFECTIVE
+        return self.pattern.stage is Stage.CONFIRMED and (ignored or ineffective)
+
+    def headline(self) -> str | None:
+        if self.comparison:
+            return self.comparison.headline()
+        if self.pattern.own_line and self.pattern.is_own_rule:
+            return f"It is in a file of your own: {self.pattern.own_line.path}"
+        return "Undelivered: no agent loads it." if self.pattern.stage is Stage.CONFIRMED else None
+
+
+class Assessor:
+    """Lives within one transaction, and reads the conversations once for all patterns."""
+
+    def __init__(self, tx: ReadTx, now: datetime) -> None:
+        self._tx = tx
+        self._now = now
+
+    def assess(self, pattern: Pattern) -> Assessment:
+        # A retired rule keeps its record, up to the day on which it was retired.
+        ended = pattern.retired_at if pattern.stage is Stage.ARCHIVED else None
+        reached = pattern.had_reached if ended else {}
+        if pattern.stage is Stage.CONFIRMED:
+            reached = deliveries.reached(self._tx, pattern.id)
+        delivered_at = min(reached.values(), default=None)
+        found = self._relevant(pattern) if reached else ()
+        relevant = [c for c in found if ended is None or c.started < ended]
+        comparison = compare_sides(relevant, reached) if reached else None
+        tally = sightings.tally(self._tx, pattern.id)
+        # A vote judges the pattern as it then stood, so each decision about it starts afresh.
+        votes = feedback.votes(self._tx, pattern.id, delivered_at or pattern.judged_since)
+        worth = effectiveness(comparison.effect if comparison else None, votes.helped, votes.total)
+        return Assessment(
+            pattern=pattern,
+            tally=tally,
+            votes=votes,
+            delivered_at=delivered_at,
+            comparison=comparison,
+            last_relevant=max((conversation.started for conversation in relevant), default=None),
+            effectiveness=worth,
+            confidence=confidence(tally.count, worth, tally.last_seen or self._now, self._now),
+        )
+
+    def _relevant(self, pattern: Pattern) -> Iterator[Conversation]:
+        repeated = sightings.days(self._tx, pattern.id)
+        terms = [found for term in pattern.subject if (found := words(term))]
+        mentioned = (set.intersection(*(self._mentions[word] for word in term)) for term in terms)
+        on_subject = set(repeated).union(*mentioned) if terms else set(self._days)
+        # A day on which the user said the opposite is no evidence that the rule holds.
+        for opposite in patterns.opposites(self._tx, pattern.id):
+            on_subject -= sightings.days(self._tx, opposite.id).keys() - repeated.keys()
+        for day, summary in self._days.items():
+            if day in on_subject and any(map(pattern.reach.covers, summary.origins)):
+                detector = next(iter(summary.detectors)) if len(summary.detectors) == 1 else None
+                yield Conversation(
+                    day.agent, day.conversation, summary.started, detector, day in repeated
+                )
+        # Imported, or logged by a program: no part of a rate, but a repeat all the same.
+        for day in sorted(repeated.keys() - self._days.keys()):
+            yield Conversation(day.agent, day.conversation, repeated[day], None, True)
+
+    @cached_property
+    def _mentions(self) -> dict[str, set[Day]]:
+        decided = patterns.at_stages(self._tx, [Stage.CONFIRMED, Stage.ARCHIVED])
+        rules = [p for p in decided if p.stage is Stage.CONFIRMED or p.retired_at]
+        wanted = words("\n".join(term for rule in rules for term in rule.subject))
+        return conversations.mentions(self._tx, wanted)
+
+    @cached_property
+    def _days(self) -> dict[Day, Summary]:
+        return conversations.summaries(self._tx)
+
+
+_FUNNEL = (*LADDER, Stage.CONFIRMED)
+
+
+def learning_stats(app: App) -> dict[str, Any]:
+    with app.store.read() as tx:
+        counts, reached = patterns.stage_counts(tx), patterns.stages_reached(tx)
+        votes = feedback.all_votes(tx)
+        rules = patterns.at_stages(tx, [Stage.CONFIRMED])
+        histories = [list(feedback.history(tx, rule.id).values()) for rule in rules]
+    # A pattern that skipped a stage has still got past it.
+    got_to = {
+        stage: sum(not stages.isdisjoint(_FUNNEL[position:]) for stages in reached)
+        for position, stage in enumerate(_FUNNEL)
+    }
+    help_ratio = votes.helped / votes.total if votes.total else None
+    overall_trend = fmean([trend(history) for history in histories if len(history) > 1] or [0])
+    return {
+        "stage_counts": counts,
+        "promotion_rates": {
+            f"{low}_to_{high}": got_to[high] / got_to[low] if got_to[low] else None
+            for low, high in pairwise(_FUNNEL)
+        },
+        "feedback": {
+            "total": votes.total,
+            "helped": votes.helped,
+            "did_not_help": votes.total - votes.helped,
+            "help_ratio": help_ratio,
+        },
+        "effectiveness_trend": overall_trend,
+        "learning_speed": learning_speed(0.5 if help_ratio is None else help_ratio, overall_trend),
+    }

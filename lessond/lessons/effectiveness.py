@@ -1,0 +1,120 @@
+"""Whether a rule works, judged from the conversations before and after it was delivered."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from lessond.delivery.deliveries import ANY_AGENT
+from lessond.text.display import counted
+
+ENOUGH_CONVERSATIONS = 5
+REPEATS_THAT_FLAG = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """One day of a conversation in which the rule's subject came up."""
+
+    agent: str
+    name: str
+    started: datetime
+    detector: str | None  # None until one detector has read all of it
+    repeated: bool
+
+
+@dataclass(frozen=True)
+class Side:
+    conversations: tuple[Conversation, ...] = ()
+
+    @property
+    def total(self) -> int:
+        return len(self.conversations)
+
+    @property
+    def repeats(self) -> int:
+        return sum(conversation.repeated for conversation in self.conversations)
+
+    def read_by(self, detector: str | None) -> "Side":
+        return Side(tuple(c for c in self.conversations if c.detector == detector))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Side
+    after: Side
+    unreached: Side  # since delivery, but with an agent that does not load the rule
+    ignored: int  # repeats to agents that do load it, whichever detector found them
+
+    @property
+    def effect(self) -> float | None:
+        if self.after.total < ENOUGH_CONVERSATIONS or not self.before.repeats:
+            return None
+        if self.ignored > self.after.repeats:
+            return None  # the conversations that can be compared would flatter it
+        rate_before = self.before.repeats / self.before.total
+        return max(0.0, 1 - self.after.repeats / self.after.total / rate_before)
+
+    def headline(self) -> str:
+        before = (
+            f"Corrected {counted(self.before.repeats, 'time')} in "
+            f"{counted(self.before.total, 'relevant conversation')} before"
+        )
+        if not self.before.total:
+            before = "No earlier conversation to compare with"
+        # A detector misses repeats, so this never claims that the rule was obeyed.
+        found = counted(self.ignored, "repeat") if self.ignored else "no repeat"
+        since = self.after.total + self.ignored - self.after.repeats
+        verdict = ": not enough evidence" if self.effect is None else ""
+        after = f"{found} detected in {since} since" if since else "none since"
+        line = f"{before}; {after}{verdict}."
+        if elsewhere := self.unreached.repeats:
+            line += f" Repeated {counted(elsewhere, 'time')} where the rule does not reach."
+        return line
+
+
+def compare_sides(
+    relevant: Sequence[Conversation], delivered: Mapping[str, datetime]
+) -> Comparison:
+    """Split the conversations at delivery. `delivered` says since when each agent has the rule.
+
+    Agents load rules when a conversation starts, so one that was under way counts as before.
+    """
+    first = min(delivered.values())
+    before, after, unreached = [], [], []
+    for conversation in relevant:
+        reached = delivered.get(conversation.agent) or delivered.get(ANY_AGENT)
+        if conversation.started < first:
+            before.append(conversation)
+        elif reached and conversation.started >= reached:
+            after.append(conversation)
+        else:
+            unreached.append(conversation)
+    # A model finds more repeats than the offline cues do, so rates from the two do not compare.
+    readers = Counter(c.detector for c in after or before if c.detector)
+    detector = readers.most_common(1)[0][0] if readers else ""
+    since = Side(tuple(after))
+    return Comparison(
+        Side(tuple(before)).read_by(detector),
+        since.read_by(detector),
+        Side(tuple(unreached)),
+        since.repeats,
+    )
+
+
+def effectiveness(effect: float | None, helped: int, votes: int) -> float | None:
+    """The measured effect and the user's votes together. The measurement weighs five votes."""
+    weight = 0 if effect is None else ENOUGH_CONVERSATIONS
+    if not weight + votes:
+        return None
+    return round(((effect or 0) * weight + helped) / (weight + votes), 6)
+
+
+def trend(history: Sequence[float]) -> float:
+    """From -1 to 1: the mean of the later half of the history less that of the earlier."""
+    half = len(history) // 2
+    return (sum(history[-half:]) - sum(history[:half])) / half if half else 0.0
+
+
+def learning_speed(help_ratio: float, effectiveness_trend: float) -> float:
+    return round(0.6 * help_ratio + 0.4 * (effectiveness_trend + 1) / 2, 6)

@@ -1,0 +1,164 @@
+"""A lesson that contradicts a sentence of the user's own files asks to take its place."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from lessond.app import App
+from lessond.app.inbox import Answer, Choice, FileNote, View, unified_diff
+from lessond.delivery import deliveries
+from lessond.delivery.deliveries import Destination
+from lessond.delivery.writing import text_of
+from lessond.errors import LessondError
+from lessond.lessons import destinations, patterns, rules, sightings
+from lessond.lessons.destinations import choices, is_said_of_all_projects
+from lessond.lessons.kinds.adoption import Adoption, pattern_of, said_how_often
+from lessond.lessons.own_rules import own_rules, sentences_in
+from lessond.lessons.patterns import OwnLine, Pattern
+from lessond.lessons.stage_changes import replaced_by
+from lessond.scopes import EVERYWHERE, Reach, Scope
+from lessond.store import journal, proposals
+from lessond.store.database import ReadTx, Tx
+from lessond.store.journal import Write
+from lessond.store.proposals import Proposal, ProposalState
+from lessond.text.files import Encoding
+from lessond.text.similarity import Relation
+
+
+class _Swap(TypedDict):
+    """One file's part in an approved replacement, which is all that undo needs."""
+
+    path: str
+    old: str  # exactly as it stood
+    new: str
+    nth: int  # how often the new rule's words occur before that place
+
+
+class Replacement(Adoption):
+    """Once approved, its details hold the `line` as it was linked, and the `swaps`."""
+
+    accepts: frozenset[str] = frozenset()
+
+    def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
+        pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
+        heading = f"Replace a rule of your own, {said_how_often(tx, pattern)}"
+        quotes = destinations.quotes(tx, pattern.id)
+        if line is None:
+            return View(heading, pattern.rule, quotes=quotes)
+        done = {Path(swap["path"]): swap for swap in _swaps(proposal)}
+        paths, diff = list(done) or _files_with(app, line), ""
+        for path in paths:
+            with suppress(OSError, UnicodeError, LessondError):
+                text = text_of(path)
+                if done:
+                    diff += unified_diff(path, _put_back(text, proposal, done[path]), text)
+                else:
+                    diff += unified_diff(path, text, _replaced(text, path, line, pattern.rule)[0])
+        further = _further(app, tx, pattern, line)
+        diff += destinations.preview(further, pattern.rule, [], done=bool(done))
+        paths += [destination.path for destination in further]
+        describe = (
+            destinations.about_to_change if proposal.state is ProposalState.OPEN else FileNote
+        )
+        answers = (Answer("Replace", files=tuple(map(describe, paths))),)
+        notes = (f"In place of: {line.text}",)
+        return View(heading, pattern.rule, notes, quotes, answers, "Keep mine", diff)
+
+    def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
+        pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
+        assert line
+        swaps, written = [], []
+        for path in _files_with(app, line):
+            before = _contents(path)
+            text, swap = _replaced(Encoding.of(before).decode(before), path, line, pattern.rule)
+            journal.plan(tx, Write(path, before, Encoding.of(before).encode(text)), proposal.id)
+            swaps.append(swap)
+            at = len(text) - len(text.split(swap["new"], swap["nth"] + 1)[-1]) - len(swap["new"])
+            written += [span.text for span in sentences_in(text) if span.end > at][:1]
+
+        further = _further(app, tx, pattern, line)
+        reach = Reach(Scope.PROJECT, line.project) if line.project and not further else EVERYWHERE
+        for destination in further:
+            deliveries.add(tx, pattern.id, destination, pattern.rule)
+        displaced = replaced_by(tx, pattern, reach)
+        # A rule of several sentences is followed by its first.
+        now_says = line._replace(text=next(iter(written), pattern.rule), relation=Relation.SAME)
+        patterns.update(tx, pattern.id, own_line=now_says)
+        rules.confirm(app, tx, pattern.id, reach, cause)
+        snapshots = [rules.retire(app, tx, rule, f"reversed: {cause}") for rule in displaced]
+        details = {"replaced": snapshots, "line": line, "swaps": swaps}
+        proposals.update(tx, proposal.id, details=details)
+
+    def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
+        if proposal.state is ProposalState.APPROVED and (line := _line(tx, proposal)):
+            unmade = journal.cancel(tx, proposal.id)
+            for swap in _swaps(proposal):
+                if (path := Path(swap["path"])) not in unmade:
+                    before = _contents(path)
+                    text = _put_back(Encoding.of(before).decode(before), proposal, swap)
+                    write = Write(path, before, Encoding.of(before).encode(text))
+                    journal.plan(tx, write, proposal.id)
+            patterns.update(tx, pattern_of(tx, proposal).id, own_line=line)
+        super().undo(app, tx, proposal, cause)
+
+
+def _line(tx: ReadTx, proposal: Proposal) -> OwnLine | None:
+    if proposal.state is not ProposalState.APPROVED:
+        return pattern_of(tx, proposal).own_line
+    path, text, project, _ = proposal.details["line"]
+    return OwnLine(path, text, project, Relation.OPPOSITE)
+
+
+def _swaps(proposal: Proposal) -> list[_Swap]:
+    return proposal.details["swaps"] if proposal.state is ProposalState.APPROVED else []
+
+
+def _further(app: App, tx: ReadTx, pattern: Pattern, line: OwnLine) -> list[Destination]:
+    """Said of all projects, it must reach further than one project's line does."""
+    seen = sightings.of_pattern(tx, pattern.id).values()
+    is_wider = line.project and any(map(is_said_of_all_projects, seen))
+    return choices(app, tx, pattern)[EVERYWHERE] if is_wider else []
+
+
+def _files_with(app: App, line: OwnLine) -> list[Path]:
+    """People keep one sentence in several agents' files, and all must change together."""
+    copies = (
+        rule.path
+        for rule in own_rules(app.env, line.project)
+        if (rule.text, rule.project) == (line.text, line.project)
+    )
+    return list(map(Path, dict.fromkeys([line.path, *copies])))
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        return journal.contents(path) or b""
+    except OSError as error:
+        raise LessondError(f"Cannot read {path}: {error.strerror}. Nothing was changed.") from error
+
+
+def _replaced(text: str, path: Path, line: OwnLine, rule: str) -> tuple[str, _Swap]:
+    for span in sentences_in(text):
+        if span.text == line.text:
+            head, old, tail = text[: span.start], text[span.start : span.end], text[span.end :]
+            new = _fitted(rule, tail)
+            return f"{head}{new}{tail}", _Swap(
+                path=str(path), old=old, new=new, nth=head.count(new)
+            )
+    raise LessondError(f"{path} no longer says “{line.text}” Nothing was changed.")
+
+
+def _fitted(rule: str, tail: str) -> str:
+    """A rule that takes the place of half a sentence gives up its full stop."""
+    return rule.rstrip(".。") if tail.startswith(tuple(",;，；")) else rule
+
+
+def _put_back(text: str, proposal: Proposal, swap: _Swap) -> str:
+    """Whatever else has changed in the file stays."""
+    *before, after = text.split(swap["new"], swap["nth"] + 1)
+    if len(before) <= swap["nth"]:
+        raise LessondError(
+            f"You have since edited that line of {swap['path']}, so nothing was changed. "
+            f"Before proposal {proposal.id} it read: {swap['old']}"
+        )
+    return f"{swap['new'].join(before)}{swap['old']}{after}"

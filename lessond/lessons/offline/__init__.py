@@ -1,0 +1,1 @@
+"""Finding lessons without a model."""

@@ -1,0 +1,119 @@
+"""Noticing rules that are ignored, idle or in the way, and proposing to reword or retire them."""
+
+from itertools import combinations
+
+from lessond.app import App
+from lessond.delivery import deliveries
+from lessond.delivery.deliveries import Delivery
+from lessond.delivery.writing import OVER_BUDGET
+from lessond.lessons import feedback, patterns
+from lessond.lessons.assessment import Assessment, Assessor
+from lessond.lessons.policy import stage_rules
+from lessond.lessons.stages import Stage
+from lessond.store import proposals
+from lessond.store.database import ReadTx, Tx, stamp
+from lessond.store.proposals import ProposalState
+from lessond.text.display import counted
+from lessond.text.similarity import Relation, compare
+
+
+def review_rules(app: App, *, everything: bool) -> None:
+    with app.store.read() as tx:
+        due = (
+            patterns.at_stages(tx, [Stage.CONFIRMED]) if everything else patterns.needing_review(tx)
+        )
+        assessor = Assessor(tx, app.now())
+        assessments = [assessor.assess(pattern) for pattern in due]
+    for assessment in assessments:
+        with app.store.write() as tx:
+            if patterns.get(tx, assessment.pattern.id) == assessment.pattern:
+                _act_on(app, tx, assessment)
+
+
+def _act_on(app: App, tx: Tx, assessment: Assessment) -> None:
+    pattern, now = assessment.pattern, app.now()
+    patterns.update(tx, pattern.id, needs_review=False)
+    if assessment.effectiveness is not None:
+        feedback.measure(tx, pattern.id, assessment.effectiveness, now)
+    # A rule that works is never repeated, so only its subject's absence counts against it.
+    delivered = assessment.delivered_at
+    used = max(delivered, assessment.last_relevant or delivered) if delivered else now
+    idle_key = f"idle:{pattern.id}:{stamp(used)}"
+    for asked in proposals.about(tx, pattern.id, ProposalState.OPEN):
+        if asked.details.get("idle_key", idle_key) != idle_key:
+            proposals.withdraw(tx, asked.id, "its subject has come up again.")
+    if assessment.flagged:
+        key = f"revise:{pattern.id}:{deliveries.tag_of(pattern.rule)}"
+        _ask(app, tx, "revise", pattern.id, key, _why_flagged(assessment))
+    if now - used >= stage_rules(app).archive_after:
+        reason = f"Its subject has not come up for {(now - used).days} days."
+        _ask(app, tx, "retire", pattern.id, idle_key, reason, idle_key=idle_key)
+
+
+def _why_flagged(assessment: Assessment) -> str:
+    votes, comparison = assessment.votes, assessment.comparison
+    reasons = []
+    if comparison and comparison.ignored:
+        reasons.append(f"Delivered and ignored. {comparison.headline()}")
+    if votes.total > votes.helped:
+        reasons.append(
+            f"You said {counted(votes.total - votes.helped, 'time')} that it did not help."
+        )
+    return " ".join(reasons)
+
+
+def make_room(app: App) -> None:
+    with app.store.read() as tx:
+        waiting = [d for d in deliveries.unfinished(tx) if d.problem == OVER_BUDGET]
+        first_at_each_file = {d.destination.path: d for d in reversed(waiting)}.values()
+        questions = [(d, found) for d in first_at_each_file if (found := _least_missed(app, tx, d))]
+        asked = proposals.of_kind(tx, "retire", ProposalState.OPEN)
+    blocked = {None, *(delivery.id for delivery in waiting)}
+    needless = [
+        proposal for proposal in asked if proposal.details.get("makes_room_for") not in blocked
+    ]
+    if not questions and not needless:
+        return
+    with app.store.write() as tx:
+        for proposal in needless:
+            if proposals.get(tx, proposal.id).state is ProposalState.OPEN:
+                proposals.withdraw(tx, proposal.id, "no rule waits for room any more.")
+        for delivery, (key, pattern_id, why) in questions:
+            reason = (
+                f"{app.short(delivery.destination.path)} is at its token budget, so this rule "
+                f"waits: {delivery.rule} {why}"
+            )
+            _ask(app, tx, "retire", pattern_id, key, reason, makes_room_for=delivery.id)
+
+
+def _least_missed(app: App, tx: ReadTx, blocked: Delivery) -> tuple[str, int, str] | None:
+    """Which rule to give up for a blocked one, unless that has been asked about this file."""
+    path = blocked.destination.path
+    written = [
+        d for d in deliveries.to_file(tx, path) if d.state is deliveries.DeliveryState.WRITTEN
+    ]
+    key = f"room:{blocked.id}:{len(written)}"
+    asking = any(
+        proposals.about(tx, delivery.pattern_id, ProposalState.OPEN) for delivery in written
+    )
+    if not written or asking or proposals.was_asked(tx, key):
+        return None
+    for first, second in combinations(written, 2):
+        if compare(first.rule, second.rule) is Relation.SAME:
+            return key, second.pattern_id, f"This one can be merged into: {first.rule}"
+    assessor = Assessor(tx, app.now())
+    idlest = min(
+        (assessor.assess(patterns.get(tx, delivery.pattern_id)) for delivery in written),
+        key=lambda a: (not a.flagged, a.last_relevant or app.now(), a.tally.count),
+    )
+    return key, idlest.pattern.id, "This one would be missed least."
+
+
+def _ask(
+    app: App, tx: Tx, kind: str, pattern_id: int, key: str, reason: str, **details: object
+) -> None:
+    pattern = patterns.get(tx, pattern_id)
+    if pattern.stage is Stage.CONFIRMED and not proposals.about(tx, pattern_id, ProposalState.OPEN):
+        title = f"{'Reword or retire' if kind == 'revise' else 'Retire'}: {pattern.rule}"
+        about = {"reason": reason, **details}
+        proposals.add(tx, kind, title, app.now(), details=about, pattern_id=pattern_id, key=key)

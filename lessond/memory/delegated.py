@@ -1,0 +1,121 @@
+"""A review asked for on Telegram. It may call the model, so it waits for the memory worker."""
+
+from lessond.app import App
+from lessond.app.inbox import notify
+from lessond.delivery.file_edits import FileEdit
+from lessond.errors import LessondError
+from lessond.memory import changes, overlap, review_log
+from lessond.memory.changes import TELEGRAM
+from lessond.memory.judging import is_rule
+from lessond.memory.notes import Layer, Note, Sub
+from lessond.memory.operations import Operations, listed
+from lessond.memory.review import Review
+from lessond.memory.writing import changing
+from lessond.store import keyvalue, outbox
+from lessond.store.database import Tx
+from lessond.store.proposals import ProposalState
+from lessond.text.display import Json
+
+_MOST_OPEN_QUESTIONS = 10
+
+
+class Delegated(Operations):
+    def save(self, key: str, content: str, sub: str = Sub.MEMORY) -> Json:
+        note = self._admit(key, content, sub)
+        with changing(self._app.store) as tx:
+            if is_rule(note):
+                return {"key": key, "sub": note.sub.value, "saved": False} | self._ask(tx, note)
+            edits = [changes.saving(self._app, self._shelf, note)]
+            verb = "Replaced" if edits[0]["before"] else "Saved"
+            made = self._make(tx, f"{verb} {note.name}", edits)
+        return listed(note, Layer.PERMANENT) | {"saved": True} | made
+
+    def delete(self, key: str, sub: str | None = None) -> Json:
+        with changing(self._app.store) as tx:
+            _, found = self._locate(key, sub)
+            paths = (self._shelf.path(layer, found, key) for layer in Layer)
+            edits = [changes.deleting(self._app, path) for path in paths if path.is_file()]
+            made = self._make(tx, f"Deleted {found}/{key}.md", edits)
+        return {"key": key, "sub": found.value, "deleted": True} | made
+
+    def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
+        review = Review.prepare(self._app, self._shelf, conversation, rules_need_a_yes=True)
+        if preview:
+            return review.preview()
+        with changing(self._app.store) as tx:
+            report = review.plan(tx, self._by)
+            left = [item for item in report["items"] if item["action"] in ("conflict", "refuse")]
+            why = "".join(f"\n• {item['key']}: {item['reason']}" for item in left[:10])
+            news = f"Reviewed memory: {report['summary']}"
+            return report | self._announce(tx, news, report["proposal"], why)
+
+    def _make(self, tx: Tx, title: str, edits: list[FileEdit]) -> Json:
+        number = changes.make(self._app, tx, self._shelf, title, edits, self._by)
+        return self._announce(tx, title, number)
+
+    def _announce(self, tx: Tx, news: str, number: int | None, more: str = "") -> Json:
+        # By name alone: a message that waits in the outbox is no place for a copy of the text.
+        undo = f"\n/show {number} has the change; /undo {number} takes it back." if number else ""
+        if self._by == changes.TELEGRAM:
+            outbox.say(tx, f"{news}.{more}{undo}")  # an answer, so it goes in quiet hours too
+        else:
+            notify(self._app, tx, f"{news} (through {self._by}).{more}{undo}")
+        how = f" To take it back within a week: lessond undo {number}" if number else ""
+        return {"proposal": number, "tell_the_user": f"{news}.{how}"}
+
+    def _ask(self, tx: Tx, note: Note) -> Json:
+        if pattern := overlap.pattern_for(tx, note):
+            number = overlap.ask_about(self._app, tx, pattern, f"saved through {self._by}")
+            return _waits(number) if number else _settled(overlap.standing_of(pattern))
+        digest = review_log.digest(note)
+        earlier = changes.questions(
+            tx, self._shelf, ProposalState.OPEN, ProposalState.REJECTED
+        ).get(digest)
+        if earlier and earlier.state is ProposalState.REJECTED:
+            return _settled(f"you rejected it in proposal {earlier.id}")
+        if earlier:
+            return _waits(earlier.id)
+        if (
+            len(changes.recorded(tx, ProposalState.OPEN, user=self._shelf.user))
+            >= _MOST_OPEN_QUESTIONS
+        ):
+            raise LessondError(
+                f"{_MOST_OPEN_QUESTIONS} proposals about memory already wait, so this one was not "
+                "added. The user can decide them with `lessond inbox`."
+            )
+        edits = [changes.saving(self._app, self._shelf, note)]
+        title = f"An agent asks to keep a rule: {note.text}"
+        return _waits(changes.ask(self._app, tx, self._shelf, title, edits, asks_about=[digest]))
+
+
+def _waits(number: int) -> Json:
+    news = f"A behaviour rule needs your yes. It waits in `lessond inbox` as proposal {number}."
+    return {"proposal": number, "tell_the_user": news}
+
+
+def _settled(reason: str) -> Json:
+    return {"proposal": None, "tell_the_user": f"Nothing was saved: {reason}."}
+
+
+_REQUESTED = "memory:review_requested"
+
+
+def request_review(app: App, tx: Tx) -> str:
+    keyvalue.put(tx, _REQUESTED, True)
+    return "I will review the temporary memories, and report within a minute or so."
+
+
+def review_if_requested(app: App) -> None:
+    with app.store.read() as tx:
+        if not keyvalue.get(tx, _REQUESTED):
+            return
+    failure = None
+    try:
+        Delegated(app, None, by=TELEGRAM).review()
+    except (LessondError, OSError) as error:
+        failure = f"The review failed: {error}"
+    # Last, so that a kill repeats the review, which then finds its work done.
+    with app.store.write() as tx:
+        keyvalue.put(tx, _REQUESTED, None)
+        if failure:
+            outbox.say(tx, failure)

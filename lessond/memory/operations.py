@@ -1,0 +1,150 @@
+"""The nine operations, as the user does them in person: from the command line or from Python."""
+
+from datetime import timedelta
+from functools import cached_property
+
+from lessond.app import App
+from lessond.errors import InputError, LessondError
+from lessond.memory import changes, forgetting, review_log, temporary, writing
+from lessond.memory.fitness import fit_to_save
+from lessond.memory.folder import MemoryFolder
+from lessond.memory.notes import Layer, Note, Sub, check_new_key
+from lessond.memory.review import Review
+from lessond.memory.search import Index
+from lessond.store.database import stamp
+from lessond.store.proposals import ProposalState
+from lessond.text.display import Json
+from lessond.text.redaction import redact
+
+_LARGEST_NUMBER = 100_000
+
+
+class NoSuchMemoryError(LessondError):
+    def __init__(self, key: str, sub: str | None) -> None:
+        super().__init__(f"There is no memory {key!r}{f' in {sub}' if sub else ''}.")
+
+
+class Operations:
+    def __init__(self, app: App, user: str | None, by: str) -> None:
+        self._app = app
+        self._shelf = shelf_of(app, user)
+        self._by = by
+
+    def save(self, key: str, content: str, sub: str = Sub.MEMORY) -> Json:
+        """Write a permanent memory, in place of any with this key."""
+        note = self._admit(key, content, sub)
+        with writing.changing(self._app.store) as tx:
+            path = self._shelf.path(Layer.PERMANENT, note.sub, key)
+            writing.plan(tx, self._shelf, path, note.markdown)
+        return listed(note, Layer.PERMANENT)
+
+    def get(self, key: str, sub: str | None = None) -> Json:
+        """The permanent memory with this key, or else the temporary one."""
+        layer, found = self._locate(key, sub)
+        return listed(self._shelf.get(layer, found, key) or Note(found, key, ""), layer)
+
+    def search(self, query: str, limit: int = 10) -> list[Json]:
+        """Over every sub and both layers, the best match first."""
+        if not (isinstance(query, str) and query.strip()):
+            raise InputError("The query is empty. Give a word or two to look for.")
+        text = query.encode(errors="replace").decode()
+        return self._index.search(text, _number(limit, "limit"), self._app.now())
+
+    def delete(self, key: str, sub: str | None = None) -> Json:
+        """From both layers, and with every copy: this cannot be undone."""
+        _, found = self._locate(key, sub)
+        forgetting.erase(self._app, self._shelf, found, key)
+        return {"key": key, "sub": found.value, "deleted": True}
+
+    def list_pending(self) -> list[Json]:
+        """The temporary layer, the newest first."""
+        notes = list(self._shelf.notes(Layer.TEMPORARY))
+        reviewed = temporary.reviewed(self._app, self._shelf, notes)
+        expiry = temporary.expiry_times(self._app, self._shelf)
+        return [
+            listed(note, Layer.TEMPORARY)
+            | {"reviewed": note in reviewed, "expires": stamp(expiry[note.sub, note.key])}
+            for note in notes
+            if (note.sub, note.key) in expiry
+        ]
+
+    def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
+        """Keep what lasts, from the temporary layer and the user's side of `conversation`."""
+        review = Review.prepare(self._app, self._shelf, conversation, rules_need_a_yes=False)
+        return review.preview() if preview else review.apply(self._by)
+
+    def review_log(self, limit: int = 5) -> list[Json]:
+        """The latest reviews, the newest first."""
+        entries = review_log.entries(self._shelf)[::-1][: _number(limit, "limit")]
+        return [{k: v for k, v in entry.items() if k != "digests"} for entry in entries]
+
+    def cleanup(self, retention_days: int = 7) -> list[Json]:
+        """Remove the temporary memories that were last written so many days ago, and list them."""
+        cutoff = self._app.now() - timedelta(days=_number(retention_days, "retention_days"))
+
+        def old() -> list[temporary.File]:
+            return [
+                file for file, at in temporary.last_written(self._shelf).items() if at <= cutoff
+            ]
+
+        return [listed(n, Layer.TEMPORARY) for n in temporary.remove(self._app, self._shelf, old)]
+
+    def cleanup_reviewed(self) -> list[Json]:
+        """Remove the temporary memories that a review absorbed, unchanged since, and list them."""
+
+        def absorbed() -> list[temporary.File]:
+            notes = self._shelf.notes(Layer.TEMPORARY)
+            return [(n.sub, n.key) for n in temporary.absorbed(self._app, self._shelf, notes)]
+
+        gone = temporary.remove(self._app, self._shelf, absorbed)
+        return [listed(note, Layer.TEMPORARY) for note in gone]
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._app.store, self._shelf)
+
+    def _admit(self, key: str, content: str, sub: str) -> Note:
+        note = fit_to_save(key, content, sub)
+        if not any(self._shelf.path(layer, note.sub, key).exists() for layer in Layer):
+            check_new_key(key)
+        return note
+
+    def _locate(self, key: str, sub: str | None) -> tuple[Layer, Sub]:
+        for layer in Layer:
+            for each in [Sub.named(sub)] if sub else Sub:
+                if self._shelf.path(layer, each, key).is_file():
+                    return layer, each
+        raise NoSuchMemoryError(key, sub)
+
+
+def shelf_of(app: App, user: str | None) -> MemoryFolder:
+    return MemoryFolder(app.folders.data, app.settings.memory.user if user is None else user)
+
+
+def recent_changes(app: App, user: str | None) -> list[Json]:
+    """What can still be undone, the newest first."""
+    with app.store.read() as tx:
+        made = changes.recorded(tx, ProposalState.APPROVED, user=shelf_of(app, user).user)
+    return [
+        {"id": p.id, "at": stamp(p.decided_at or p.created_at), "by": p.decided_by}
+        | {"title": p.title}
+        for p in reversed(made)
+        if changes.edits_of(p) and not changes.is_too_old(p, app.now())
+    ]
+
+
+def listed(note: Note, layer: Layer) -> Json:
+    return {
+        "key": note.key,
+        "sub": note.sub.value,
+        "layer": layer.value,
+        "content": redact(note.text),
+        "project": note.project,
+        "sources": [source._asdict() for source in note.sources],
+    }
+
+
+def _number(value: int, name: str) -> int:
+    if not isinstance(value, int) or not 0 <= value <= _LARGEST_NUMBER:
+        raise InputError(f"{name} is a whole number from 0 to {_LARGEST_NUMBER:,}.")
+    return value

@@ -1,0 +1,145 @@
+"""A review: from the temporary layer, which it only reads, into the permanent one."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from lessond.app import App
+from lessond.llm.errors import ModelError
+from lessond.memory import changes, judging, overlap, review_log
+from lessond.memory.folder import MemoryFolder
+from lessond.memory.judging import KEEPS, Judged
+from lessond.memory.notes import Layer, Note
+from lessond.memory.temporary import absorbed
+from lessond.memory.verdicts import Action, NoteVerdict
+from lessond.memory.writing import changing
+from lessond.store import proposals
+from lessond.store.database import ReadTx, Tx, stamp
+from lessond.store.proposals import ProposalState
+from lessond.text.display import Json, counted
+from lessond.text.redaction import redact
+
+_DONE = {
+    Action.PROMOTE: "promoted",
+    Action.MERGE: "merged",
+    Action.PROPOSE: "put in the inbox",
+    Action.DUPLICATE: "already known",
+    Action.CONFLICT: "in conflict",
+    Action.REFUSE: "refused",
+}
+
+
+@dataclass(frozen=True)
+class Review:
+    """What was read, and what the model thought. It can be previewed, and then applied as shown."""
+
+    app: App
+    shelf: MemoryFolder
+    filed: list[Note]
+    spoken: list[Note]
+    opinions: dict[Note, NoteVerdict]
+    warning: str | None
+    rules_need_a_yes: bool
+
+    @classmethod
+    def prepare(
+        cls, app: App, shelf: MemoryFolder, conversation: str | None, *, rules_need_a_yes: bool
+    ) -> "Review":
+        filed = list(shelf.notes(Layer.TEMPORARY))
+        done = absorbed(app, shelf, filed)
+        filed = [note for note in filed if note not in done]
+        spoken = judging.notes_in_conversation(app, conversation) if conversation else []
+        try:
+            opinions, warning = judging.ask_model(app, shelf, spoken + filed), None
+        except ModelError as error:
+            opinions, warning = {}, f"{error} The offline rules judged alone."
+        return cls(app, shelf, filed, spoken, opinions, warning, rules_need_a_yes)
+
+    def preview(self) -> Json:
+        with self.app.store.read() as tx:
+            return self._report(self._judged(tx), applied=False)
+
+    def apply(self, by: str) -> Json:
+        with changing(self.app.store) as tx:
+            return self.plan(tx, by)
+
+    def plan(self, tx: Tx, by: str) -> Json:
+        app, shelf, judged = self.app, self.shelf, self._judged(tx)
+        kept = [j for j in judged if j.verdict.action in KEEPS]
+        lasting = {j.lasting.name: j.lasting for j in kept if j.lasting}
+        edits = [changes.saving(app, shelf, note) for note in lasting.values()]
+        title = f"Review of memory: {counted(len(kept), 'note')} kept"
+        proposal_id = changes.make(app, tx, shelf, title, edits, by) if edits else None
+        waiting = changes.questions(tx, shelf, ProposalState.OPEN)
+        for question in filter(None, (waiting.get(review_log.digest(j.note)) for j in kept)):
+            proposals.withdraw(tx, question.id, "a review has kept it.")
+        asked = self._ask_about_rules(tx, judged)
+        operations = [
+            {"action": "append" if edit["before"] else "create", "sub": note.sub}
+            | {"filename": f"{note.key}.md"}
+            for edit, note in zip(edits, lasting.values(), strict=True)
+        ]
+        review_log.append(tx, shelf, self._entry(judged, operations, proposal_id, by))
+        return self._report(judged, applied=True) | {"proposal": proposal_id, "asked": asked}
+
+    def _judged(self, tx: ReadTx) -> list[Judged]:
+        # Of two notes that disagree the first is kept: one written by hand, or else the newer.
+        now = self.app.now()
+        filed = sorted(self.filed, key=lambda note: note.last_said or stamp(now), reverse=True)
+        notes, wait = self.spoken[::-1] + filed, self.rules_need_a_yes
+        return list(
+            judging.judge(self.app, tx, self.shelf, notes, self.opinions, rules_need_a_yes=wait)
+        )
+
+    def _ask_about_rules(self, tx: Tx, judged: list[Judged]) -> list[int]:
+        app, rules = self.app, [j for j in judged if j.verdict.action is Action.PROPOSE]
+        cause = "a review of memory found it worth keeping"
+        asked = [overlap.ask_about(app, tx, j.pattern, cause) for j in rules if j.pattern]
+        if edits := [changes.saving(app, self.shelf, j.lasting) for j in rules if j.lasting]:
+            digests = [review_log.digest(j.note) for j in rules if j.lasting]
+            title = f"Keep {counted(len(edits), 'behaviour rule')} from a review of memory"
+            asked.append(changes.ask(app, tx, self.shelf, title, edits, asks_about=digests))
+        return [number for number in dict.fromkeys(asked) if number]
+
+    def _entry(
+        self, judged: list[Judged], operations: list[Json], proposal_id: int | None, by: str
+    ) -> Json:
+        filed = set(self.filed)
+        seen = [j for j in judged if j.note in filed]
+        taken = (*KEEPS, Action.DUPLICATE)
+        return {
+            "ts": stamp(self.app.now()),
+            "ops_count": len(operations),
+            "ops_summary": operations,
+            "files_absorbed": [j.note.name for j in seen if j.verdict.action in taken],
+            "errors": [self.warning] if self.warning else [],
+            "by": by,
+            "proposal": proposal_id,
+            "left": {j.note.name: j.verdict.reason for j in seen if j.verdict.action not in taken},
+            "digests": {j.note.name: review_log.digest(j.note) for j in seen},
+        }
+
+    def _report(self, judged: list[Judged], *, applied: bool) -> Json:
+        counts = Counter(j.verdict.action for j in judged)
+        summary = ", ".join(f"{counts[a]} {done}" for a, done in _DONE.items() if counts[a])
+        return {
+            "applied": applied,
+            "summary": summary or "nothing to review",
+            "items": list(map(_item, judged)),
+            "proposal": None,
+            "asked": [],
+            "warning": self.warning,
+        }
+
+
+def _item(judged: Judged) -> Json:
+    note, verdict = judged.note, judged.verdict
+    clash = verdict.other if verdict.action is Action.CONFLICT else None
+    return {
+        "key": note.key,
+        "sub": note.sub.value,
+        "content": redact(note.text),
+        "action": verdict.action.value,
+        "reason": verdict.reason,
+        "into": judged.lasting and judged.lasting.name,
+        "conflicts_with": clash and redact(clash.text),
+    }

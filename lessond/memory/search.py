@@ -1,0 +1,190 @@
+"""The search index: a copy of the files, brought up to date by looking at them."""
+
+import re
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from datetime import datetime
+from itertools import islice, pairwise, product
+from typing import NamedTuple
+
+from lessond.memory.folder import File, MemoryFolder
+from lessond.memory.notes import Layer, Note, Sub, terms
+from lessond.store.database import ReadTx, Row, Store, Tx, rows, scalar, stamp, take_rows
+from lessond.text.files import signature, signature_of
+from lessond.text.redaction import redact
+from lessond.text.words import HAN, simplified, words
+
+_JOINED = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:(?:[-_./][a-z0-9]+)+|[+#]+(?![a-z]))")
+_CHARACTER = re.compile(f"[{HAN}]")
+
+
+def indexed_terms(text: str) -> set[str]:
+    # Single characters too: one can be a whole word, and a query may be no longer.
+    return words(text) | _compounds(text) | set(_CHARACTER.findall(simplified(text)))
+
+
+def query_terms(query: str) -> set[str]:
+    """`C++` and `foo-bar` stand for themselves, and not for their parts."""
+    return words(_JOINED.sub(" ", query.lower())) | _compounds(query)
+
+
+def _compounds(text: str) -> set[str]:
+    found: set[str] = set()
+    for joined in _JOINED.findall(text.lower()):
+        parts = re.split(r"[-_./]", joined)
+        found.update(map("-".join, pairwise(parts)) if len(parts) > 1 else parts)
+    return found
+
+
+_ONE_FILE = "memories WHERE (user, layer, sub, key) = (?, ?, ?, ?)"
+_MOST_TERMS = 64
+_NEIGHBOURS = 24
+_FILES_TO_A_COMMIT = 500  # a large folder must not keep the daemon from writing
+# Only a look at every file shows an edit in place. Beyond so many files, a look serves a while.
+_FEW_FILES = 500
+_LOOK_LASTS_SECONDS = 5
+
+
+class _Look(NamedTuple):
+    folders: list[str | None]
+    until: float
+
+
+class Index:
+    def __init__(self, store: Store, shelf: MemoryFolder) -> None:
+        self._store = store
+        self._shelf = shelf
+        self._look = _Look([], 0)
+
+    def search(self, query: str, limit: int, now: datetime) -> list[Row]:
+        """Those with every term of the query; failing that, with any; or else with its text."""
+        if time.monotonic() > self._look.until or self._folders() != self._look.folders:
+            self.refresh(now)
+        with self._store.read() as tx:
+            for match in _all_then_any(query_terms(query)):
+                if found := self._matching(tx, match, limit):
+                    return found
+            return rows(
+                tx,
+                "SELECT key, sub, layer, content FROM memories WHERE user = ?1"
+                " AND instr(lower(key || ' ' || content), lower(?2)) ORDER BY layer LIMIT ?3",
+                *(self._shelf.user, query.strip(), limit),
+            )
+
+    def around(self, notes: Collection[Note], now: datetime) -> set[File]:
+        """The files that these notes could repeat or contradict: namesakes, and the most alike."""
+        if not notes:
+            return set()
+        self.refresh(now)
+        found = {(layer, note.sub, note.key) for note in notes for layer in Layer}
+        with self._store.read() as tx:
+            for note, layer in product(notes, Layer):
+                # Both, since a long file ranks low even when it holds the whole sentence.
+                for match in _all_then_any(terms(note.text) & indexed_terms(note.text)):
+                    found.update(islice(self._in_scope(tx, match, layer, note), _NEIGHBOURS))
+        return found
+
+    def refresh(self, now: datetime) -> None:
+        folders = self._folders()
+        on_disk = {
+            (layer, sub, key): signature_of(status)
+            for layer in Layer
+            for (sub, key), status in self._shelf.files(layer).items()
+        }
+        with self._store.read() as tx:
+            sql = "SELECT layer, sub, key, signature FROM memories WHERE user = ?"
+            known = {row[:3]: row[3] for row in tx.select(sql, self._shelf.user)}
+        changed = sorted({file for file, _ in known.items() ^ on_disk.items()})
+        for start in range(0, len(changed), _FILES_TO_A_COMMIT):
+            with self._store.write() as tx:
+                for file in changed[start : start + _FILES_TO_A_COMMIT]:
+                    if file in on_disk:
+                        self._put(tx, file, on_disk[file], now)
+                    else:
+                        _remove(tx, self._shelf.user, *file)
+        lasts = _LOOK_LASTS_SECONDS if len(on_disk) > _FEW_FILES else 0
+        self._look = _Look(folders, time.monotonic() + lasts)
+
+    def first_seen(self) -> dict[tuple[Sub, str], datetime]:
+        """Of each temporary file, as of the last refresh."""
+        with self._store.read() as tx:
+            sql = "SELECT sub, key, first_seen FROM memories WHERE user = ? AND layer = ?"
+            found = rows(tx, sql, self._shelf.user, Layer.TEMPORARY)
+        return {(Sub(r["sub"]), r["key"]): datetime.fromisoformat(r["first_seen"]) for r in found}
+
+    def _folders(self) -> list[str | None]:
+        return [signature(self._shelf.folder(layer, sub)) for layer in Layer for sub in Sub]
+
+    def _matching(self, tx: ReadTx, match: str, limit: int) -> list[Row]:
+        # Ordered by FTS5 itself, so that only the best few are joined.
+        return rows(
+            tx,
+            "SELECT key, sub, layer, content FROM (SELECT m.*, rank FROM memory_terms"
+            " CROSS JOIN memories m ON m.id = memory_terms.rowid WHERE memory_terms MATCH ?"
+            " AND rank MATCH 'bm25(3, 1)' AND user = ? ORDER BY rank LIMIT ?) ORDER BY rank, layer",
+            *(match, self._shelf.user, limit),
+        )
+
+    def _in_scope(self, tx: ReadTx, match: str, layer: Layer, note: Note) -> Iterator[File]:
+        """The best match first. Only the file says which project it is for."""
+        ranked = tx.select(
+            "SELECT m.sub, m.key FROM memory_terms CROSS JOIN memories m"
+            " ON m.id = memory_terms.rowid WHERE memory_terms MATCH ? AND user = ? AND layer = ?"
+            " ORDER BY rank",
+            match,
+            self._shelf.user,
+            layer,
+        )
+        with closing(ranked):
+            for sub, key in ranked:
+                other = self._shelf.readable(layer, Sub(sub), key)
+                if other and other.shares_scope(note):
+                    yield layer, other.sub, key
+
+    def _put(self, tx: Tx, file: File, state: str, now: datetime) -> None:
+        layer, sub, key = file
+        note = self._shelf.readable(layer, sub, key)
+        content = redact(note.text) if note else ""
+        tx.conn.execute(
+            "INSERT INTO memories (user, layer, sub, key, signature, first_seen, content)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (user, layer, sub, key) DO UPDATE"
+            " SET signature = excluded.signature, content = excluded.content",
+            (self._shelf.user, layer, sub, key, state, stamp(now), content),
+        )
+        row_id = scalar(tx, f"SELECT id FROM {_ONE_FILE}", self._shelf.user, *file)
+        tx.conn.execute(
+            "REPLACE INTO memory_terms (rowid, key, content) VALUES (?, ?, ?)",
+            (row_id, " ".join(indexed_terms(key)), " ".join(indexed_terms(content))),
+        )
+
+
+def drop(tx: Tx, user: str, files: Collection[File]) -> None:
+    """Take files out now, with the traces that FTS5 would keep until its next merge."""
+    for file in files:
+        _remove(tx, user, *file)
+    tx.conn.execute("INSERT INTO memory_terms (memory_terms) VALUES ('optimize')")
+
+
+def rebuild_terms(tx: Tx) -> None:
+    """From the rows that there are now, so that it holds no word of any that were deleted."""
+    tx.conn.execute("INSERT INTO memory_terms (memory_terms) VALUES ('rebuild')")
+
+
+def users(tx: ReadTx) -> list[str]:
+    return [user for (user,) in tx.select("SELECT DISTINCT user FROM memories")]
+
+
+def clear(tx: Tx) -> None:
+    tx.conn.execute("DELETE FROM memories")
+    tx.conn.execute("DELETE FROM memory_terms")
+
+
+def _all_then_any(wanted: Collection[str]) -> list[str]:
+    quoted = [f'"{term}"' for term in sorted(wanted)[:_MOST_TERMS]]
+    return list(dict.fromkeys([" AND ".join(quoted), " OR ".join(quoted)] if quoted else []))
+
+
+def _remove(tx: Tx, user: str, layer: str, sub: str, key: str) -> None:
+    for row in take_rows(tx, _ONE_FILE, user, layer, sub, key):
+        tx.conn.execute("DELETE FROM memory_terms WHERE rowid = ?", (row["id"],))

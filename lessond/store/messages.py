@@ -1,0 +1,178 @@
+"""What the owner typed, and what each conversation was about. Turns wait here to be read."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from lessond.scopes import Origin
+from lessond.store.database import ReadTx, Row, Tx, local_day, rows, scalar, stamp
+from lessond.text.cues import Exchange, MessageKind
+
+_LONGEST_KEPT = 20_000
+_UNREAD_BY_MODEL = "(read_by IS NULL OR read_by = 'offline') AND text != ''"
+
+GIVEN_UP = 4  # a turn with so many failed readings is not sent again
+
+
+class Detector(StrEnum):
+    OFFLINE = "offline"
+    MODEL = "model"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """A redacted message, with when and where it was said."""
+
+    agent: str
+    id: str
+    conversation: str
+    at: datetime
+    origin: Origin
+    message: Exchange
+    folder: str | None = None  # where the agent ran, which may be below the project or a link
+
+    @classmethod
+    def of(cls, row: Row, text: str) -> "Message":
+        return cls(
+            row["agent"],
+            row["message"],
+            row["conversation"],
+            datetime.fromisoformat(row["at"]),
+            Origin(row["project"], row["skill"]),
+            Exchange(text, row["previous"]),
+            row.get("folder"),
+        )
+
+    def columns(self) -> tuple[str | None, ...]:
+        return (
+            *(self.agent, self.id, self.conversation, stamp(self.at), local_day(self.at)),
+            *(
+                self.origin.project,
+                self.origin.skill,
+                _kept(self.message.text),
+                self.message.previous,
+            ),
+        )
+
+
+def _kept(text: str) -> str:
+    """Both ends of a long message: people write before or after what they paste."""
+    half = _LONGEST_KEPT // 2
+    return text if len(text) <= _LONGEST_KEPT else f"{text[:half]}\n…\n{text[-half:]}"
+
+
+def claim(tx: Tx, agent: str, message_id: str) -> bool:
+    """Note a message's id. True the first time."""
+    insert = tx.conn.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (agent, message_id))
+    return insert.rowcount == 1
+
+
+def add(tx: Tx, turns: Iterable[Message]) -> None:
+    tx.conn.executemany(
+        "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous,"
+        " folder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((*turn.columns(), turn.folder) for turn in turns),
+    )
+
+
+def refill(tx: Tx, turns: Iterable[Message]) -> None:
+    """Put back, to be read again, the text that retention erased before a model had read it."""
+    tx.conn.executemany(
+        "UPDATE turns SET text = ?, read_by = NULL WHERE (agent, conversation, day, message) ="
+        " (?, ?, ?, ?) AND text = '' AND +read_by = 'offline' AND failed_readings = 0",
+        ((_kept(t.message.text), t.agent, t.conversation, local_day(t.at), t.id) for t in turns),
+    )
+
+
+def any_erased_unread(tx: ReadTx) -> bool:
+    return bool(scalar(tx, "SELECT 1 FROM turns WHERE read_by = 'offline' AND text = '' LIMIT 1"))
+
+
+def unread(tx: ReadTx, limit: int, failed_readings: int = 0, since: str = "") -> dict[int, Message]:
+    """Turns that no detector has read, oldest first."""
+    clause = "read_by IS NULL AND at >= ? AND failed_readings >= ? ORDER BY at, id LIMIT ?"
+    return _select(tx, clause, since, failed_readings, limit)
+
+
+def unread_by_model(tx: ReadTx, failed_readings: int, limit: int) -> dict[int, Message]:
+    """Those on which the model has failed just so many times, newest first."""
+    return _select(
+        tx,
+        f"id IN (SELECT id FROM turns WHERE {_UNREAD_BY_MODEL} AND failed_readings = ?"
+        " ORDER BY at DESC, id DESC LIMIT ?) ORDER BY at DESC, id DESC",
+        failed_readings,
+        limit,
+    )
+
+
+def latest(tx: ReadTx, limit: int) -> dict[int, Message]:
+    """Of those that were read offline and still have their text, oldest first."""
+    newest = (
+        "SELECT id FROM turns WHERE read_by = 'offline' AND text != '' ORDER BY at DESC LIMIT ?"
+    )
+    return _select(tx, f"id IN ({newest}) ORDER BY at, id", limit)
+
+
+def fingerprint(tx: ReadTx) -> list[int]:
+    """Something that changes when a turn has been read offline."""
+    sql = "SELECT count(*), max(id) FROM turns WHERE read_by = 'offline'"
+    return list(tx.select(sql).fetchone())
+
+
+def mark_failed(tx: Tx, turn_ids: Iterable[int], at_least: int) -> None:
+    sql = "UPDATE turns SET failed_readings = max(failed_readings + 1, ?) WHERE id = ?"
+    tx.conn.executemany(sql, ((at_least, turn_id) for turn_id in turn_ids))
+
+
+def forgive_failures(tx: Tx) -> None:
+    tx.execute("UPDATE turns SET failed_readings = 0 WHERE failed_readings")
+
+
+def note_memories(tx: Tx, found: Mapping[int, Sequence[object]]) -> None:
+    """Keep what the model found until capture files it."""
+    sql = "UPDATE turns SET memories = ? WHERE id = ? AND id NOT IN captured_turns"
+    tx.conn.executemany(sql, ((json.dumps(each), i) for i, each in found.items() if each))
+
+
+def is_still(tx: ReadTx, turn_id: int, said: Message) -> bool:
+    return bool(scalar(tx, "SELECT message FROM turns WHERE id = ?", turn_id) == said.id)
+
+
+def rename_skill(tx: Tx, old: str, new: str, project: str | None) -> None:
+    for table in ("turns", "sightings", "skill_corrections"):
+        sql = f"UPDATE {table} SET skill = ?1 WHERE skill = ?2 AND (?3 IS NULL OR project = ?3)"
+        tx.conn.execute(sql, (new, old, project))
+
+
+def mark_read(tx: Tx, kinds: dict[int, MessageKind], detector: Detector) -> None:
+    tx.conn.executemany(
+        "UPDATE turns SET read_by = ?, kind = ? WHERE id = ?",
+        ((detector, kind, turn_id) for turn_id, kind in kinds.items()),
+    )
+
+
+def count(tx: ReadTx) -> int:
+    return int(scalar(tx, "SELECT count(*) FROM turns"))
+
+
+def count_unread_by_model(tx: ReadTx) -> int:
+    sql = f"SELECT count(*) FROM turns WHERE {_UNREAD_BY_MODEL} AND failed_readings < ?"
+    return int(scalar(tx, sql, GIVEN_UP))
+
+
+def by_agent(tx: ReadTx) -> list[Row]:
+    return rows(
+        tx, "SELECT agent, count(*) AS turns, max(at) AS last_activity FROM turns GROUP BY agent"
+    )
+
+
+def projects(tx: ReadTx) -> list[str]:
+    found = rows(tx, "SELECT DISTINCT project FROM turns WHERE project IS NOT NULL ORDER BY 1")
+    return [row["project"] for row in found]
+
+
+def _select(tx: ReadTx, clause: str, *params: object) -> dict[int, Message]:
+    found = rows(tx, f"SELECT * FROM turns WHERE {clause}", *params)
+    return {row["id"]: Message.of(row, row["text"]) for row in found}

@@ -1,0 +1,1 @@
+"""Reading and showing text: words, sentences, Markdown, dates and secrets. It knows no feature."""
