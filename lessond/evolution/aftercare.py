@@ -31,7 +31,7 @@ def offer_rollbacks(app: App) -> None:
                     kinds.ROLLBACK,
                     f"Undo the edits to {offer['skill']}",
                     app.now(),
-                    details={"of": proposal.id, "reason": rise},
+                    details=kinds.RollbackDetails(of=proposal.id, reason=rise),
                     key=f"rollback:{proposal.id}",
                     urgency=1,
                 )

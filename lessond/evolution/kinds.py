@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
+from typing import NotRequired, TypedDict
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, ProposalKind, View
@@ -36,14 +36,19 @@ class Offer(TypedDict):
     written: NotRequired[FileEdit]  # and the change that those made
 
 
+class RollbackDetails(TypedDict):
+    of: int  # the proposal whose edits would be undone
+    reason: str
+
+
 def offer_in(proposal: Proposal) -> Offer:
-    return cast(Offer, proposal.details)
+    return proposal.details_as(Offer)
 
 
 def ask(app: App, tx: Tx, offer: Offer) -> int | None:
     title = f"Improve {offer['skill']}: {offer['measured']}"
     # It was paid for, and goes stale as soon as the skill is edited.
-    return proposals.add(tx, EVOLUTION, title, app.now(), details={**offer}, urgency=1)
+    return proposals.add(tx, EVOLUTION, title, app.now(), details=offer, urgency=1)
 
 
 def about(tx: ReadTx, path: Path, state: ProposalState) -> list[Proposal]:
@@ -113,7 +118,7 @@ class Evolution:
         path, original = Path(offer["file"]["path"]), original_of(app, offer)
         written = drafted(app, path, original, [edits[number] for number in chosen])
         file_edits.plan(app, tx, proposal.id, [written])
-        proposals.update(tx, proposal.id, details={**offer, "chosen": chosen, "written": written})
+        proposals.update(tx, proposal.id, details=offer | {"chosen": chosen, "written": written})
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         """The rejected proposal is itself the memory that keeps its edits from coming back."""
@@ -122,21 +127,19 @@ class Evolution:
         if proposal.state is ProposalState.APPROVED:
             _take_back(app, tx, proposal)
         for rollback in proposals.of_kind(tx, ROLLBACK, ProposalState.OPEN):
-            if rollback.details["of"] == proposal.id:
+            if rollback.details_as(RollbackDetails)["of"] == proposal.id:
                 proposals.withdraw(tx, rollback.id, "the edits have been undone already.")
 
 
 class Rollback:
-    """Its details hold the `reason`, and the proposal that it is a rollback `of`."""
-
     accepts: frozenset[str] = frozenset()
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
-        evolved = proposals.get(tx, proposal.details["of"])
+        evolved = proposals.get(tx, proposal.details_as(RollbackDetails)["of"])
         offer = offer_in(evolved)
         return View(
             heading=f"Undo #{evolved.id}, the edits to {offer['skill']}",
-            text=proposal.details["reason"],
+            text=proposal.details_as(RollbackDetails)["reason"],
             answers=(Answer("Undo them", files=(about_to_change(Path(offer["file"]["path"])),)),),
             refusal="Keep",
             diff=file_edits.diff(app, file_edits.reverse([offer["written"]])),
@@ -197,7 +200,7 @@ def _take_back(app: App, tx: Tx, evolved: Proposal) -> None:
 
 
 def _still(tx: ReadTx, rollback: Proposal, state: ProposalState) -> Proposal:
-    evolved = proposals.get(tx, rollback.details["of"])
+    evolved = proposals.get(tx, rollback.details_as(RollbackDetails)["of"])
     if evolved.state is not state:
         raise LessondError(
             f"A later decision has made proposal {evolved.id} {evolved.state}, "

@@ -16,6 +16,7 @@ from lessond.lessons.filing import related_patterns
 from lessond.lessons.kinds.adoption import adopt
 from lessond.lessons.lesson import Lesson, subject_of, type_of
 from lessond.lessons.own_rules import own_line_of
+from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.sightings import Finder, Sighting
 from lessond.lessons.stage_changes import raise_to
 from lessond.lessons.stages import Stage
@@ -103,9 +104,9 @@ def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int
             )
     for asked in proposals.about(tx, pattern_id, ProposalState.OPEN):
         proposals.withdraw(tx, asked.id, "you reworded the rule.")
-    title, details = f"Reword: {pattern.rule}", {"reason": "You asked for it.", "wording": rule}
+    details = RetirementDetails(reason="You asked for it.", wording=rule)
     proposal_id = proposals.add(
-        tx, "revise", title, app.now(), details=details, pattern_id=pattern_id
+        tx, "revise", f"Reword: {pattern.rule}", app.now(), details=details, pattern_id=pattern_id
     )
     assert proposal_id
     decisions.approve(app, tx, proposal_id, Choice(), by)

@@ -137,13 +137,13 @@ def _record_approval(
     asked = [p for s in states for p in proposals.about(tx, pattern_id, s) if p.kind in ADOPTING]
     number = asked[0].id if asked else proposals.add(tx, "rule", rule, app.now())
     assert number
-    earlier = asked[0].details.get("replaced", []) if asked else []
+    earlier = asked[0].details_as(rules.AdoptionDetails).get("replaced", []) if asked else []
     proposals.update(
         tx,
         number,
         pattern_id=pattern_id,
         title=rule,
-        details={"replaced": earlier + replaced},
+        details=rules.AdoptionDetails(replaced=earlier + replaced),
         state=proposals.ProposalState.APPROVED,
         decided_at=app.now(),
         decided_by="a restore",

@@ -9,6 +9,7 @@ from lessond.delivery.writing import OVER_BUDGET
 from lessond.lessons import feedback, patterns
 from lessond.lessons.assessment import Assessment, Assessor
 from lessond.lessons.policy import stage_rules
+from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.stages import Stage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx, stamp
@@ -40,14 +41,14 @@ def _act_on(app: App, tx: Tx, assessment: Assessment) -> None:
     used = max(delivered, assessment.last_relevant or delivered) if delivered else now
     idle_key = f"idle:{pattern.id}:{stamp(used)}"
     for asked in proposals.about(tx, pattern.id, ProposalState.OPEN):
-        if asked.details.get("idle_key", idle_key) != idle_key:
+        if asked.details_as(RetirementDetails).get("idle_key", idle_key) != idle_key:
             proposals.withdraw(tx, asked.id, "its subject has come up again.")
     if assessment.flagged:
         key = f"revise:{pattern.id}:{deliveries.tag_of(pattern.rule)}"
-        _ask(app, tx, "revise", pattern.id, key, _why_flagged(assessment))
+        _ask(app, tx, "revise", pattern.id, key, {"reason": _why_flagged(assessment)})
     if now - used >= stage_rules(app).archive_after:
         reason = f"Its subject has not come up for {(now - used).days} days."
-        _ask(app, tx, "retire", pattern.id, idle_key, reason, idle_key=idle_key)
+        _ask(app, tx, "retire", pattern.id, idle_key, {"reason": reason, "idle_key": idle_key})
 
 
 def _why_flagged(assessment: Assessment) -> str:
@@ -70,7 +71,7 @@ def make_room(app: App) -> None:
         asked = proposals.of_kind(tx, "retire", ProposalState.OPEN)
     blocked = {None, *(delivery.id for delivery in waiting)}
     needless = [
-        proposal for proposal in asked if proposal.details.get("makes_room_for") not in blocked
+        p for p in asked if p.details_as(RetirementDetails).get("makes_room_for") not in blocked
     ]
     if not questions and not needless:
         return
@@ -83,7 +84,14 @@ def make_room(app: App) -> None:
                 f"{app.short(delivery.destination.path)} is at its token budget, so this rule "
                 f"waits: {delivery.rule} {why}"
             )
-            _ask(app, tx, "retire", pattern_id, key, reason, makes_room_for=delivery.id)
+            _ask(
+                app,
+                tx,
+                "retire",
+                pattern_id,
+                key,
+                {"reason": reason, "makes_room_for": delivery.id},
+            )
 
 
 def _least_missed(app: App, tx: ReadTx, blocked: Delivery) -> tuple[str, int, str] | None:
@@ -110,10 +118,9 @@ def _least_missed(app: App, tx: ReadTx, blocked: Delivery) -> tuple[str, int, st
 
 
 def _ask(
-    app: App, tx: Tx, kind: str, pattern_id: int, key: str, reason: str, **details: object
+    app: App, tx: Tx, kind: str, pattern_id: int, key: str, details: RetirementDetails
 ) -> None:
     pattern = patterns.get(tx, pattern_id)
     if pattern.stage is Stage.CONFIRMED and not proposals.about(tx, pattern_id, ProposalState.OPEN):
         title = f"{'Reword or retire' if kind == 'revise' else 'Retire'}: {pattern.rule}"
-        about = {"reason": reason, **details}
-        proposals.add(tx, kind, title, app.now(), details=about, pattern_id=pattern_id, key=key)
+        proposals.add(tx, kind, title, app.now(), details=details, pattern_id=pattern_id, key=key)

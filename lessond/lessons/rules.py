@@ -1,7 +1,8 @@
 """Putting a rule into force, taking it out, and rewording it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, astuple
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from lessond.app import App
 from lessond.delivery import deliveries
@@ -15,11 +16,36 @@ from lessond.lessons.stage_changes import ADOPTING, keep_proposal_in_step
 from lessond.lessons.stages import Stage
 from lessond.scopes import Reach, Scope
 from lessond.store import proposals
-from lessond.store.database import Tx, stamp
+from lessond.store.database import Row, Tx, stamp
 from lessond.store.proposals import ProposalState
 
 # A rule as it stood, kept in the proposal that changed it so that undo can put it back.
-Snapshot = dict[str, Any]
+
+
+class Snapshot(TypedDict):
+    """A rule as it stood when it was taken out, which is all that putting it back needs."""
+
+    pattern: int
+    rule: str
+    subject: Sequence[str]
+    reach: Sequence[Any]  # the fields of a Reach
+    deliveries: list[Row]
+
+
+class AdoptionDetails(TypedDict):
+    """What an approved `rule`, `reversal` or `replace` proposal holds."""
+
+    replaced: list[Snapshot]  # the opposite rules that it retired
+
+
+class RetirementDetails(TypedDict):
+    """What a `revise` or `retire` proposal holds."""
+
+    reason: str
+    wording: NotRequired[str]  # with this, approval rewords the rule and does not retire it
+    idle_key: NotRequired[str]  # names the last use, if it is asked because the rule is idle
+    makes_room_for: NotRequired[int]  # the delivery that waits for this rule's tokens
+    former: NotRequired[Snapshot]  # once approved
 
 
 def confirm(app: App, tx: Tx, pattern_id: int, reach: Reach, cause: str) -> None:

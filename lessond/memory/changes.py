@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from lessond.app import App
 from lessond.delivery import file_edits
@@ -21,6 +21,22 @@ MAY_CONFLICT = " It may conflict with "  # in a title, before the other note's n
 UNDO_LASTS = timedelta(days=7)
 
 
+class About(TypedDict, total=False):
+    """The temporary notes that a question is about."""
+
+    note: str  # the name of the one that the user asked to have remembered
+    asks_about: list[str]  # their digests, so that none is asked about twice
+
+
+class MemoryDetails(About):
+    user: str
+    edits: list[FileEdit]
+
+
+def details_of(proposal: Proposal) -> MemoryDetails:
+    return proposal.details_as(MemoryDetails)
+
+
 def saving(app: App, shelf: MemoryFolder, note: Note) -> FileEdit:
     path = shelf.path(Layer.PERMANENT, note.sub, note.key)
     return file_edits.draft(app, path, journal.contents(path), note.markdown)
@@ -32,10 +48,10 @@ def deleting(app: App, path: Path) -> FileEdit:
 
 
 def ask(
-    app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit], **details: Any
+    app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit], **about: Unpack[About]
 ) -> int:
-    about = {"user": shelf.user, "edits": edits, **details}
-    proposal_id = proposals.add(tx, KIND, excerpt(title, 300), app.now(), details=about)
+    details: MemoryDetails = {**about, "user": shelf.user, "edits": edits}
+    proposal_id = proposals.add(tx, KIND, excerpt(title, 300), app.now(), details=details)
     assert proposal_id
     return proposal_id
 
@@ -51,7 +67,7 @@ def make(app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit
 
 
 def plan(app: App, tx: Tx, proposal: Proposal, edits: Sequence[FileEdit]) -> None:
-    shelf = MemoryFolder(app.folders.data, proposal.details["user"])
+    shelf = MemoryFolder(app.folders.data, details_of(proposal)["user"])
     for edit in edits:
         shelf.make_folder(Path(edit["path"]).parent)
     file_edits.plan(app, tx, proposal.id, edits)
@@ -61,17 +77,17 @@ def plan(app: App, tx: Tx, proposal: Proposal, edits: Sequence[FileEdit]) -> Non
 
 def recorded(tx: ReadTx, *states: ProposalState, user: str | None = None) -> list[Proposal]:
     found = (p for state in states or ProposalState for p in proposals.of_kind(tx, KIND, state))
-    return sorted((p for p in found if user in (None, p.details["user"])), key=lambda p: p.id)
+    return sorted((p for p in found if user in (None, details_of(p)["user"])), key=lambda p: p.id)
 
 
 def questions(tx: ReadTx, shelf: MemoryFolder, *states: ProposalState) -> dict[str, Proposal]:
     """The latest proposal that asked about each note, by the note's digest."""
     asked = recorded(tx, *states, user=shelf.user)
-    return {digest: p for p in asked for digest in p.details.get("asks_about", ())}
+    return {digest: p for p in asked for digest in details_of(p).get("asks_about", ())}
 
 
 def edits_of(proposal: Proposal) -> list[FileEdit]:
-    return list(proposal.details["edits"])
+    return list(details_of(proposal)["edits"])
 
 
 def versions(app: App, edit: FileEdit) -> list[Note]:
@@ -97,7 +113,7 @@ def drop_edits(tx: Tx, proposal: Proposal, going: Sequence[FileEdit]) -> None:
     Their copies go at the next `contents.sweep`, which follows the commit.
     """
     left = [edit for edit in edits_of(proposal) if edit not in going]
-    title, details = proposal.title, {**proposal.details, "edits": left}
+    title, details = proposal.title, details_of(proposal) | {"edits": left}
     if not left:
         title = "A change to memory"
         details.pop("note", None)

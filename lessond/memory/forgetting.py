@@ -27,7 +27,7 @@ def erase(app: App, shelf: MemoryFolder, sub: Sub, key: str) -> None:
             overlap.erase_patterns_of(tx, note)
         for proposal in changes.recorded(tx, user=shelf.user):
             edits = changes.edits_of(proposal)
-            asks_about_it = proposal.details.get("note") in names
+            asks_about_it = changes.details_of(proposal).get("note") in names
             if holding := [e for e in edits if asks_about_it or Path(e["path"]) in paths]:
                 changes.drop_edits(tx, proposal, holding)
         for path in filter(Path.exists, paths):

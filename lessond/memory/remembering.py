@@ -101,5 +101,5 @@ def _offer(note: Note, permanent: Permanent) -> tuple[Note, str]:
 
 def _unanswered(app: App, tx: ReadTx, shelf: MemoryFolder) -> Iterator[tuple[Proposal, Note]]:
     for proposal in changes.recorded(tx, ProposalState.OPEN, user=shelf.user):
-        if "note" in proposal.details and proposal.decided_by is None:
+        if "note" in changes.details_of(proposal) and proposal.decided_by is None:
             yield from ((proposal, note) for note in changes.outcomes(app, proposal))

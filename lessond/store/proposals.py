@@ -1,14 +1,17 @@
 """Everything that a person decides, in one table."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import TypeVar, cast
 
 from lessond.errors import InputError
 from lessond.store import outbox
 from lessond.store.database import ReadTx, Tx, moment, rows, scalar, stamp, update_row
+
+Details = TypeVar("Details", bound=Mapping[str, object])
 
 
 class ProposalState(StrEnum):
@@ -24,16 +27,20 @@ class Proposal:
     kind: str
     title: str
     pattern_id: int | None
-    details: dict[str, Any]
+    details: Mapping[str, object]  # each kind gives them a type: see `details_as`
     state: ProposalState
     created_at: datetime
     decided_at: datetime | None
     decided_by: str | None  # stays after an undo, which shows that a person has had their say
 
+    def details_as(self, shape: type[Details]) -> Details:
+        """The details, as the TypedDict that this kind of proposal stores."""
+        return cast(Details, self.details)
+
     @property
     def withdrawn_because(self) -> str | None:
         reason = self.details.get("withdrawn_because", "it no longer applies.")
-        return reason if self.state is ProposalState.WITHDRAWN else None
+        return str(reason) if self.state is ProposalState.WITHDRAWN else None
 
 
 def add(
@@ -42,7 +49,7 @@ def add(
     title: str,
     now: datetime,
     *,
-    details: dict[str, Any] | None = None,
+    details: Mapping[str, object] | None = None,
     pattern_id: int | None = None,
     key: str | None = None,
     urgency: float = 0,

@@ -10,6 +10,7 @@ from lessond.lessons.destinations import choices
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.policy import current_policy
 from lessond.lessons.policy.steering import StandingAnswer as Offer
+from lessond.lessons.rules import AdoptionDetails
 from lessond.lessons.stage_changes import keep_proposal_in_step, raise_to, replaced_by
 from lessond.lessons.stages import Stage
 from lessond.scopes import EVERYWHERE, Reach, Scope
@@ -31,7 +32,8 @@ class Adoption:
             answers = [
                 Answer(_label(pattern.reach), pattern.reach.scope, pattern.reach.place, files)
             ]
-            notes = [f"Replaced: {old['rule']}" for old in proposal.details["replaced"]]
+            replaced = proposal.details_as(AdoptionDetails)["replaced"]
+            notes = [f"Replaced: {old['rule']}" for old in replaced]
             if pattern.stage is Stage.CONFIRMED and not written:
                 notes.append("Undelivered: no agent on this machine has a file for it.")
             places = [delivery.destination for delivery in written]
@@ -84,7 +86,7 @@ class Adoption:
         deliveries.withdraw(tx, pattern.id)
         raise_to(app, tx, pattern.id, Stage.PENDING, cause)
         if proposal.state is ProposalState.APPROVED:
-            for snapshot in proposal.details["replaced"]:
+            for snapshot in proposal.details_as(AdoptionDetails)["replaced"]:
                 rules.reinstate(app, tx, snapshot, cause)
         rules.update_opposites(app, tx, pattern.id)
 
@@ -109,7 +111,7 @@ def adopt(app: App, tx: Tx, proposal: Proposal, scope: Scope | None, cause: str)
     snapshots = [rules.retire(app, tx, old, f"reversed: {cause}") for old in replaced]
     for destination in options[reach]:
         deliveries.add(tx, pattern.id, destination, pattern.rule)
-    proposals.update(tx, proposal.id, details={"replaced": snapshots})
+    proposals.update(tx, proposal.id, details=AdoptionDetails(replaced=snapshots))
 
 
 def pattern_of(tx: ReadTx, proposal: Proposal) -> Pattern:

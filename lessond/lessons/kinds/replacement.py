@@ -34,9 +34,12 @@ class _Swap(TypedDict):
     nth: int  # how often the new rule's words occur before that place
 
 
-class Replacement(Adoption):
-    """Once approved, its details hold the `line` as it was linked, and the `swaps`."""
+class _Details(rules.AdoptionDetails):
+    line: OwnLine  # as it was before the approval
+    swaps: list[_Swap]
 
+
+class Replacement(Adoption):
     accepts: frozenset[str] = frozenset()
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
@@ -86,7 +89,7 @@ class Replacement(Adoption):
         patterns.update(tx, pattern.id, own_line=now_says)
         rules.confirm(app, tx, pattern.id, reach, cause)
         snapshots = [rules.retire(app, tx, rule, f"reversed: {cause}") for rule in displaced]
-        details = {"replaced": snapshots, "line": line, "swaps": swaps}
+        details = _Details(replaced=snapshots, line=line, swaps=swaps)
         proposals.update(tx, proposal.id, details=details)
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
@@ -105,12 +108,13 @@ class Replacement(Adoption):
 def _line(tx: ReadTx, proposal: Proposal) -> OwnLine | None:
     if proposal.state is not ProposalState.APPROVED:
         return pattern_of(tx, proposal).own_line
-    path, text, project, _ = proposal.details["line"]
+    path, text, project, _ = proposal.details_as(_Details)["line"]
     return OwnLine(path, text, project, Relation.OPPOSITE)
 
 
 def _swaps(proposal: Proposal) -> list[_Swap]:
-    return proposal.details["swaps"] if proposal.state is ProposalState.APPROVED else []
+    approved = proposal.state is ProposalState.APPROVED
+    return proposal.details_as(_Details)["swaps"] if approved else []
 
 
 def _further(app: App, tx: ReadTx, pattern: Pattern, line: OwnLine) -> list[Destination]:

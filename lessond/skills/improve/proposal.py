@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from lessond.agents.places import is_managed
 from lessond.app import App
@@ -19,6 +19,12 @@ from lessond.skills.skill import SKILL_FILE, Skill, load_skill
 from lessond.store import journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
+
+
+class _Details(TypedDict):
+    skill: str  # the path of its SKILL.md
+    edits: list[FileEdit]
+    reasons: list[str]
 
 
 def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -> dict[str, Any]:
@@ -62,13 +68,13 @@ def _propose(
     app: App, tx: Tx, skill: Skill, result: Improvement, edits: list[FileEdit]
 ) -> int | None:
     for earlier in proposals.of_kind(tx, "improve", ProposalState.OPEN):
-        if earlier.details["edits"] == edits:
+        if earlier.details_as(_Details)["edits"] == edits:
             return earlier.id
-        if earlier.details["skill"] == str(skill.path):
+        if earlier.details_as(_Details)["skill"] == str(skill.path):
             proposals.withdraw(tx, earlier.id, "a later run replaced it.")
     gain = f"{result.before.composite:.2f} → {result.after.composite:.2f}"
     reasons = [each.reason for each in result.iterations if each.decision is RepairDecision.KEPT]
-    details = {"skill": str(skill.path), "edits": edits, "reasons": reasons}
+    details = _Details(skill=str(skill.path), edits=edits, reasons=reasons)
     return proposals.add(tx, "improve", f"Improve {skill.name}: {gain}", app.now(), details=details)
 
 
@@ -76,19 +82,19 @@ class SkillImprovement:
     accepts: frozenset[str] = frozenset()
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
-        edits = proposal.details["edits"]
+        edits = proposal.details_as(_Details)["edits"]
         files = tuple(about_to_change(Path(edit["path"])) for edit in edits)
         return View(
             heading="Repairs to a skill",
             text=proposal.title,
-            notes=tuple(proposal.details["reasons"]),
+            notes=tuple(proposal.details_as(_Details)["reasons"]),
             answers=(Answer("Apply", files=files),),
             diff=file_edits.diff(app, edits),
             attach_diff=True,
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
-        edits = proposal.details["edits"]
+        edits = proposal.details_as(_Details)["edits"]
         if stale := [edit["path"] for edit in edits if file_edits.is_stale(app, edit)]:
             because = f"{stale[0]} has changed since. Nothing was written; run improve again."
             proposals.withdraw(tx, proposal.id, because)
@@ -100,4 +106,4 @@ class SkillImprovement:
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         if proposal.state is ProposalState.APPROVED:
-            file_edits.take_back(app, tx, proposal.id, proposal.details["edits"])
+            file_edits.take_back(app, tx, proposal.id, proposal.details_as(_Details)["edits"])
