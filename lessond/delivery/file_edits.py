@@ -15,7 +15,7 @@ from lessond.delivery.block import block_of, with_block, without_block
 from lessond.errors import LessondError
 from lessond.store import contents, journal
 from lessond.store.database import Tx
-from lessond.text.files import Encoding
+from lessond.text.files import decode, encode_like
 
 
 class FileEdit(TypedDict):
@@ -34,8 +34,7 @@ class StaleProposalError(LessondError):
 
 def draft(app: App, path: Path, before: bytes | None, text: str) -> FileEdit:
     """An edit from `before` to `text`, saved with the same encoding and line ends."""
-    encoding = Encoding.of(before or b"")
-    after = encoding.encode(_with_line_ends(text, encoding.decode(before or b"")))
+    after = encode_like(before or b"", _with_line_ends(text, decode(before or b"")))
     return FileEdit(
         path=str(path),
         before=None if before is None else contents.keep(app.store, before),
@@ -51,7 +50,7 @@ def is_stale(app: App, edit: FileEdit) -> bool:
     current, expected = journal.contents(Path(edit["path"])), _fetch(app, edit["before"])
     if current is None or expected is None:
         return current != expected
-    return without_block(_text(current)) != without_block(_text(expected))
+    return without_block(decode(current)) != without_block(decode(expected))
 
 
 def plan(app: App, tx: Tx, proposal_id: int, edits: Iterable[FileEdit]) -> None:
@@ -61,9 +60,11 @@ def plan(app: App, tx: Tx, proposal_id: int, edits: Iterable[FileEdit]) -> None:
         if is_stale(app, edit):
             raise StaleProposalError(proposal_id, edit["path"])
         current, after = journal.contents(path), _fetch(app, edit["after"])
-        if current and after and block_of(_text(current)) != block_of(_text(after)):
-            text = with_block(without_block(_text(after)), block_of(_text(current)), near_top=True)
-            after = Encoding.of(after).encode(text)
+        if current and after and block_of(decode(current)) != block_of(decode(after)):
+            text = with_block(
+                without_block(decode(after)), block_of(decode(current)), near_top=True
+            )
+            after = encode_like(after, text)
         journal.plan(tx, journal.Write(path, current, after), proposal_id)
 
 
@@ -81,15 +82,11 @@ def diff(app: App, edits: Iterable[FileEdit]) -> str:
 
 
 def text_at(app: App, digest: str | None) -> str:
-    return _text(_fetch(app, digest) or b"").replace("\r\n", "\n")
+    return decode(_fetch(app, digest) or b"").replace("\r\n", "\n")
 
 
 def _fetch(app: App, digest: str | None) -> bytes | None:
     return contents.fetch(app.store, digest) if digest else None
-
-
-def _text(data: bytes) -> str:
-    return Encoding.of(data).decode(data)
 
 
 def _with_line_ends(text: str, original: str) -> str:

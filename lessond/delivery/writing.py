@@ -19,7 +19,7 @@ from lessond.store import contents, journal, outbox, proposals
 from lessond.store.database import Tx
 from lessond.store.journal import Write
 from lessond.text.display import as_rule, estimate_tokens
-from lessond.text.files import Encoding
+from lessond.text.files import decode, encode_like
 
 OVER_BUDGET = "its rules are at delivery.token_budget; retire one, or raise the budget"
 
@@ -55,21 +55,20 @@ def obstacle(destination: Destination, rule: str = "") -> str | None:
 
 def text_of(path: Path) -> str:
     data = journal.contents(path) or b""
-    return Encoding.of(data).decode(data)
+    return decode(data)
 
 
 def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
     problems: dict[int, str] = {}
     try:
         before = journal.contents(path)
-        encoding = Encoding.of(before or b"")
-        old = encoding.decode(before or b"")
+        old = decode(before or b"")
         new = _edited(app, old, wanted, problems)
         with app.store.read() as tx:
             ours = journal.is_ours(tx, path)
         failure = None
         if new != old or (ours and not is_only_rules(new)):
-            after = None if ours and not new else encoding.encode(new)
+            after = None if ours and not new else encode_like(before or b"", new)
             with app.store.write() as tx:
                 _plan(tx, Write(path, before, after), keep_from_git=is_only_rules(new))
             failure = journal.carry_out(app.store).get(path)

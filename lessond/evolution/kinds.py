@@ -17,7 +17,7 @@ from lessond.store import contents, journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.display import counted
-from lessond.text.files import Encoding
+from lessond.text.files import decode
 from lessond.text.redaction import redact
 
 EVOLUTION = "evolution"
@@ -85,7 +85,7 @@ def original_of(app: App, offer: Offer) -> bytes:
 
 def text_of(saved: bytes) -> str:
     """As a `Skill` holds it, which is what the edits' line numbers count."""
-    return Encoding.of(saved).decode(saved).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(saved).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Evolution:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lessond.errors import InputError
 from lessond.skills.frontmatter import Frontmatter, read_frontmatter
-from lessond.text.files import Encoding, read_text
+from lessond.text.files import decode, read_text
 from lessond.text.redaction import find_secrets
 
 SKILL_FILE = "SKILL.md"
@@ -134,7 +134,7 @@ def _text_of(path: Path, max_bytes: int) -> str | None:
             return None
         data = path.read_bytes()
         # One stray byte must not hide a file from the security checks.
-        text = Encoding.of(data).decode(data)
+        text = decode(data)
     except (OSError, UnicodeDecodeError):
         return None
     if "\0" in text:

@@ -1,42 +1,25 @@
-"""Text files as people save them: with a byte order mark, or in UTF-16."""
+"""Text files as people save them: UTF-8, or whatever a byte order mark says."""
 
-import codecs
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+import webencodings
 
 from lessond.errors import InputError
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_KEEP_STRAY_BYTES = "surrogateescape"
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """How a file was saved. `encode(decode(data))` is `data`, invalid UTF-8 included."""
+def decode(data: bytes, errors: str = _KEEP_STRAY_BYTES) -> str:
+    """A file's bytes as text. By default invalid ones are kept, for `encode_like` to put back."""
+    return webencodings.decode(data, webencodings.UTF8, errors)[0]
 
-    codec: str = "utf-8"
-    mark: bytes = b""
 
-    @classmethod
-    def of(cls, data: bytes) -> "Encoding":
-        for mark, codec in _MARKS.items():
-            if data.startswith(mark):
-                return cls(codec, mark)
-        return cls()
-
-    def decode(self, data: bytes) -> str:
-        return data.removeprefix(self.mark).decode(self.codec, self._errors)
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.codec, self._errors)
-
-    @property
-    def _errors(self) -> str:
-        return "surrogateescape" if self.codec == "utf-8" else "surrogatepass"
+def encode_like(original: bytes, text: str) -> bytes:
+    """Text in the encoding of the file that it came from, with that file's byte order mark."""
+    old, encoding = webencodings.decode(original, webencodings.UTF8, _KEEP_STRAY_BYTES)
+    mark = original.removesuffix(webencodings.encode(old, encoding, _KEEP_STRAY_BYTES))
+    return mark + webencodings.encode(text, encoding, _KEEP_STRAY_BYTES)
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -50,11 +33,10 @@ def read_text(path: Path, max_bytes: int) -> str:
         ) from error
     if len(data) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes:,} bytes. Shorten or split it.")
-    encoding = Encoding.of(data)
     try:
-        text = data.removeprefix(encoding.mark).decode(encoding.codec)
+        text = decode(data, "strict")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}, is not valid text. Save it as UTF-8.") from error
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text. Save it as UTF-8.")

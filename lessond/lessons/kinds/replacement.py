@@ -21,7 +21,7 @@ from lessond.store import journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.journal import Write
 from lessond.store.proposals import Proposal, ProposalState
-from lessond.text.files import Encoding
+from lessond.text.files import decode, encode_like
 from lessond.text.similarity import Relation
 
 
@@ -73,8 +73,8 @@ class Replacement(Adoption):
         swaps, written = [], []
         for path in _files_with(app, line):
             before = _contents(path)
-            text, swap = _replaced(Encoding.of(before).decode(before), path, line, pattern.rule)
-            journal.plan(tx, Write(path, before, Encoding.of(before).encode(text)), proposal.id)
+            text, swap = _replaced(decode(before), path, line, pattern.rule)
+            journal.plan(tx, Write(path, before, encode_like(before, text)), proposal.id)
             swaps.append(swap)
             at = len(text) - len(text.split(swap["new"], swap["nth"] + 1)[-1]) - len(swap["new"])
             written += [span.text for span in sentences_in(text) if span.end > at][:1]
@@ -98,8 +98,8 @@ class Replacement(Adoption):
             for swap in _swaps(proposal):
                 if (path := Path(swap["path"])) not in unmade:
                     before = _contents(path)
-                    text = _put_back(Encoding.of(before).decode(before), proposal, swap)
-                    write = Write(path, before, Encoding.of(before).encode(text))
+                    text = _put_back(decode(before), proposal, swap)
+                    write = Write(path, before, encode_like(before, text))
                     journal.plan(tx, write, proposal.id)
             patterns.update(tx, pattern_of(tx, proposal).id, own_line=line)
         super().undo(app, tx, proposal, cause)
