@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from lessond.api import Memory
 from mcp import Client, StdioServerParameters
 
+from lessond.api import Memory
 from lessond.cli.memory_context import ran_directly
 from lessond.memory.briefing import context
 from tests.support.home import eventually

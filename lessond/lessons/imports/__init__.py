@@ -27,6 +27,7 @@ from lessond.store import keyvalue, messages
 from lessond.store.database import Tx
 from lessond.store.messages import Message
 from lessond.text.cues import Exchange
+from lessond.text.dates import UnclearDateError
 from lessond.text.display import typed_rule
 from lessond.text.files import read_text, signature
 from lessond.text.markdown import Line, LineShape, read_page
@@ -43,7 +44,7 @@ def parse_journal(text: str) -> Journal:
     for each in written:
         try:
             entries.append(each.entry())
-        except BadEntryError as error:
+        except (BadEntryError, UnclearDateError) as error:
             skipped.append(f"line {each.line}: {error}")
     return Journal(format, distinct(entries), (*skipped, *page.problems))
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lessond.lessons.imports.dates import aware, has_date, read_moment
 from lessond.lessons.imports.entries import (
     LONGEST_TEXT,
     BadEntryError,
@@ -16,6 +15,7 @@ from lessond.lessons.imports.entries import (
 )
 from lessond.lessons.lesson import LONGEST_RULE, lesson_from
 from lessond.text.cues import MessageKind
+from lessond.text.dates import aware, has_date, read_moment
 from lessond.text.markdown import Line, LineShape
 
 _ALIASES = {
