@@ -21,6 +21,7 @@ from lessond.store.database import ReadTx
 from lessond.text.clauses import clauses_of
 from lessond.text.cues import cues_in
 from lessond.text.files import read_text, signature
+from lessond.text.markdown import block_tokens
 from lessond.text.prose import Sentence
 from lessond.text.redaction import redact
 from lessond.text.similarity import Relation, compare, key_terms
@@ -80,15 +81,13 @@ def related_to(rule: str, among: list[OwnRule]) -> tuple[OwnRule, Relation] | No
 
 def sentences_in(text: str) -> Iterator[Span]:
     """Those of a Markdown file's paragraphs and lists. Code, headings and our block hold none."""
-    from markdown_it import MarkdownIt
-
     text = re.sub(r"\r(?!\n)", "\n", text)
     front = _FRONTMATTER.match(text)
     for hidden in filter(None, (front and front[0], block_of(text))):
         text = text.replace(hidden, re.sub(r"[^\n]", " ", hidden), 1)
     starts = [0, *(newline.end() for newline in re.finditer("\n", text)), len(text)]
     under_a_ban = dict.fromkeys(("heading", "lead-in"), False)
-    for token, inline in pairwise(MarkdownIt().enable("table").parse(text.replace("\r", " "))):
+    for token, inline in pairwise(block_tokens(text.replace("\r", " "))):
         if token.type == "heading_open":
             under_a_ban = {"heading": _forbids(inline.content), "lead-in": False}
         elif token.type == "paragraph_open" and token.map:

@@ -1,33 +1,38 @@
-"""Markdown read line by line, as its writer meant it.
-
-These files are rarely good CommonMark: tables lack their rule, fields are bare indented lines,
-and a `---` after a field would make it a heading.
-"""
+"""Markdown as markdown-it parses it: its block tokens, and a flat list of lines made from them."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import count
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+# Agents write `---` straight under a field and indent fields freely. CommonMark would read the
+# first as a heading, the second as code, and `[09:10]: text` as a link definition.
+_RULES_THAT_MISREAD_NOTES = ("lheading", "code", "reference")
+# Inline parsing would take `__init__` for bold and leave `**纠正：**先` alone, so it is not used.
+_CODE_SPAN = re.compile(r"(`[^`]*`)")
+_CODE_OR_BOLD = re.compile(rf"{_CODE_SPAN.pattern}|\*\*(?![\s/])((?:[^*]|\*(?!\*))++)\*\*")
+_CODE_OR_COMMENT = re.compile(rf"{_CODE_SPAN.pattern}|<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 class LineShape(Enum):
     HEADING = auto()
-    ITEM = auto()
-    ROW = auto()
-    TABLE_RULE = auto()
+    ITEM = auto()  # the start of a list item
+    ROW = auto()  # a row of a table, below its header
     PROSE = auto()
-    BREAK = auto()  # a blank line or a rule
+    CODE = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
     number: int
     shape: LineShape
-    text: str  # without its marker or bold marks
-    level: int = 0  # of a heading
-    indented: bool = False
-    fenced: bool = False
-    bold: bool = False  # from end to end
+    text: str  # without its marker, bold marks or comments; a row's cells are joined by " | "
+    level: int = 0  # a heading's level, or how many list items the line is inside
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,67 +41,63 @@ class Page:
     problems: tuple[str, ...]
 
 
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,}+)")
-_HEADING = re.compile(r"(#{1,6})(?: |(?=[^\x00-\x7f]))")
-_BULLET = re.compile(r"(?:[-*+•] |-(?=[^\x00-\x7f])|\d{1,3}[.)] |\d{1,3}、)(?:\[[ xX]\] )?")
-_CODE_OR_BOLD = re.compile(r"(`[^`]*`)|\*\*(?![\s/])((?:[^*]|\*(?!\*))++)\*\*")
-_CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|(?P<unclosed>$))")
+def block_tokens(text: str, *, without: tuple[str, ...] = ()) -> "list[Token]":
+    """Parse CommonMark with tables, less the named rules. Text inside a block stays as written.
+
+    A token's `map` is the range of its lines, counted from 0.
+    """
+    from markdown_it import MarkdownIt  # slow to import
+
+    return MarkdownIt().enable("table").disable(["inline", *without]).parse(text)
 
 
-def read_page(text: str) -> Page:
-    """The lines of `text`, without comments and fence marks."""
-    lines = []
-    fence = ""
-    in_comment = False
-    opened_at = 0
-    for number, raw in enumerate(re.split(r"\r\n?|\n", text.removeprefix("\ufeff")), 1):
-        if in_comment:
-            _, closed, raw = raw.partition("-->")
-            in_comment = not closed
-        if fence:
-            if raw.strip().startswith(fence) and not raw.strip().strip(fence[0]):
-                fence = ""
-            else:
-                lines.append(_line(number, raw, fenced=True))
-        elif opening := _FENCE.match(raw):
-            fence, opened_at = opening[1], number
-            lines.append(Line(number, LineShape.BREAK, ""))
-        else:
-            if any(found["unclosed"] is not None for found in _CODE_OR_COMMENT.finditer(raw)):
-                in_comment, opened_at = True, number
-            lines.append(_line(number, _CODE_OR_COMMENT.sub(r"\1", raw), fenced=False))
-    if not (fence or in_comment):
-        return Page(tuple(lines), ())
-    what = "code fence" if fence else "comment"
-    problem = f"line {opened_at}: this {what} is never closed, so it hides the rest of the file"
-    return Page(tuple(lines), (problem,))
+def read_page(text: str, *, join_wrapped: bool = False) -> Page:
+    """List the lines that have content. With `join_wrapped`, a paragraph is a single line."""
+    tokens = block_tokens(text + "\n", without=_RULES_THAT_MISREAD_NOTES)
+    lines = tuple(line for line in _lines(tokens, join_wrapped) if line.text)
+    return Page(lines, tuple(_unclosed(tokens)))
 
 
-def unwrapped(lines: tuple[Line, ...]) -> Iterator[Line]:
-    """The lines, with each wrapped list item joined into one."""
-    groups: list[list[Line]] = []
-    for line in lines:
-        continues = line.shape is LineShape.PROSE and line.indented and not line.fenced
-        if continues and groups and groups[-1][0].shape is LineShape.ITEM:
-            groups[-1].append(line)
-        else:
-            groups.append([line])
-    for first, *rest in groups:
-        text = " ".join(line.text for line in (first, *rest))
-        yield replace(first, text=text) if rest else first
+def _lines(tokens: "list[Token]", join_wrapped: bool) -> Iterator[Line]:
+    depth = 0
+    for index, token in enumerate(tokens):
+        number = token.map[0] + 1 if token.map else 0
+        match token.type:
+            case "list_item_open" | "list_item_close":
+                depth += token.nesting
+            case "fence":
+                for at, code in enumerate(token.content.split("\n"), number + 1):
+                    yield Line(at, LineShape.CODE, code.strip(), depth)
+            case "heading_open":
+                title = _plain(tokens[index + 1].content)[0]
+                yield Line(number, LineShape.HEADING, title, len(token.markup))
+            case "tr_open" if tokens[index + 1].type == "td_open":
+                end = next(at for at in count(index) if tokens[at].type == "tr_close")
+                row = tokens[index:end]
+                cells = (_plain(cell.content)[0] for cell in row if cell.type == "inline")
+                yield Line(number, LineShape.ROW, " | ".join(cells).strip(" |"), depth)
+            case "paragraph_open" | "html_block":
+                first, *rest = _plain(token.content or tokens[index + 1].content)
+                if join_wrapped:
+                    first, rest = " ".join([first, *rest]).strip(), []
+                is_item = tokens[index - 1].type == "list_item_open"
+                yield Line(number, LineShape.ITEM if is_item else LineShape.PROSE, first, depth)
+                for at, wrapped in enumerate(rest, number + 1):
+                    yield Line(at, LineShape.PROSE, wrapped, depth)
 
 
-def _line(number: int, raw: str, *, fenced: bool) -> Line:
-    text = " ".join(raw.split())
-    shape, level = LineShape.PROSE, 0
-    if not text.strip("-*_=|: "):
-        shape, text = LineShape.TABLE_RULE if "|" in text and "-" in text else LineShape.BREAK, ""
-    elif heading := _HEADING.match(text):
-        shape, level, text = LineShape.HEADING, len(heading[1]), text[heading.end() :]
-    elif bullet := _BULLET.match(text):
-        shape, text = LineShape.ITEM, text[bullet.end() :]
-    elif text.startswith("|") or " | " in text:
-        shape = LineShape.ROW
-    bold = text.startswith("**") and text.rstrip(":：").endswith("**") and text.count("**") == 2
-    plain = _CODE_OR_BOLD.sub(r"\1\2", text).strip()
-    return Line(number, shape, plain, level, raw[:1].isspace(), fenced, bold)
+def _plain(content: str) -> list[str]:
+    """A comment leaves its line breaks behind, so that later lines keep their numbers."""
+    content = _CODE_OR_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), content)
+    lines = (" ".join(line.split()) for line in content.split("\n"))
+    return [_CODE_OR_BOLD.sub(r"\1\2", line).strip() for line in lines]
+
+
+def _unclosed(tokens: "list[Token]") -> Iterator[str]:
+    for token in tokens:
+        start, end = token.map or (0, 0)
+        is_fence = token.type == "fence" and token.content.count("\n") > end - start - 2
+        _, comment, rest = _CODE_SPAN.sub("", token.content).rpartition("<!--")
+        if is_fence or (token.type != "fence" and comment and "-->" not in rest):
+            what = "code fence" if is_fence else "comment"
+            yield f"line {start + 1}: this {what} is never closed, so it hides the text after it"

@@ -165,6 +165,11 @@ def test_a_bad_entry_is_skipped_with_its_line_and_cause(day, item, cause):
     assert cause in skipped
 
 
+def test_entries_kept_in_a_table_are_reported_and_not_lost():
+    journal = parse_journal("# Corrections\n| Date | Text |\n|-|-|\n| 2026-03-04 | Use tabs |")
+    assert [skipped[:7] for skipped in journal.skipped] == ["line 4:"]
+
+
 @pytest.mark.parametrize(
     ("text", "format"),
     [

@@ -39,7 +39,7 @@ _CORRECTIONS_TITLE = re.compile(r"\bcorrections\b|correction log|[纠更修]正(
 
 def parse_journal(text: str) -> Journal:
     page = read_page(text)
-    format, written = _recognise([line for line in page.lines if not line.fenced])
+    format, written = _recognise([line for line in page.lines if line.shape is not LineShape.CODE])
     entries, skipped = [], []
     for each in written:
         try:

@@ -109,29 +109,30 @@ def _entries_under(heading: Line, day: str, body: list[Line]) -> list[Correction
     title = heading.text
     timed = has_time(title)
     entries = [CorrectionEntry(heading.number, day, title, title)] if timed else []
-    wrapping = ""  # the field that a following line would continue
+    wrapping, last_number = "", 0  # the field that the very next line would continue
     for line in body:
         stamped = _STAMPED.fullmatch(line.text) if line.shape is LineShape.ITEM else None
+        is_outer_item = line.shape is LineShape.ITEM and line.level == 1
         if stamped and (has_time(stamped[1]) or has_date(stamped[1])):
             wrapping = "correction"
             entries.append(
                 CorrectionEntry(line.number, day, stamped[1], fields={wrapping: stamped[2]})
             )
-        elif named := named_field(line.text, _ALIASES):
+        elif line.shape is not LineShape.ROW and (named := named_field(line.text, _ALIASES)):
             wrapping, value = named
             if wrapping == "correction" and (not entries or wrapping in entries[-1].fields):
                 entries.append(CorrectionEntry(line.number, day, title, title))
             if entries:
                 entries[-1].fields.setdefault(wrapping, value)
-        elif (
-            line.text and entries and wrapping and (line.indented or line.shape is LineShape.PROSE)
-        ):
-            if len(entries[-1].fields.get(wrapping, "")) < LONGEST_TEXT:
-                entries[-1].fields[wrapping] += " " + line.text.removeprefix("> ")
+        elif entries and wrapping and line.number == last_number + 1 and not is_outer_item:
+            if len(entries[-1].fields[wrapping]) < LONGEST_TEXT:
+                entries[-1].fields[wrapping] += " " + line.text
         else:
             wrapping = ""
-            if line.shape is LineShape.ITEM and not (timed or line.indented) and has_date(title):
-                entries.append(CorrectionEntry(line.number, day, ""))  # to be reported, not lost
+            is_dated_row = line.shape is LineShape.ROW and has_date(line.text)
+            if not timed and (is_dated_row or (is_outer_item and has_date(title))):
+                entries.append(CorrectionEntry(line.number, day, ""))  # to be reported as skipped
+        last_number = line.number
     return entries
 
 

@@ -97,7 +97,7 @@ def find_learnings(lines: Iterable[Line]) -> list[Learning]:
     level, part = 2, ""
     for line in lines:
         if line.shape is not LineShape.HEADING:
-            if current and line.text:
+            if current:
                 _add(current, part, line)
         elif heading := _HEADING.fullmatch(line.text):
             current, level, part = Learning(line.number, heading[1], heading[2]), line.level, ""

@@ -18,7 +18,7 @@ _MAX_BYTES = 256 << 10
 
 
 def policy_file(app: App) -> Path | None:
-    """The file in use. One that the config requires is named even while it is missing."""
+    """Return the file in use. A file that the config requires is returned even if missing."""
     settings = app.settings.learning
     if settings.learning_rules_file and not settings.auto_create:
         return settings.learning_rules_file

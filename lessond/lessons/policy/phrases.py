@@ -8,7 +8,7 @@ from lessond.lessons.lesson import LONGEST_RULE
 from lessond.text.words import HAN, KANA, simplified, words
 
 # Words that name no topic: "anything about salary" is about salary.
-FILLER = frozenset(
+_FILLER = frozenset(
     words(
         """a about all always an any anyone anything are as at be by concerning content data detail
         discussion do don ever everything for from i in info information involving is issue it
@@ -17,7 +17,7 @@ FILLER = frozenset(
         topic use user we what when with you your"""
     )
 )
-CHINESE_FILLER = re.compile(
+_CHINESE_FILLER = re.compile(
     "任何|所有|一切|关于|有关|相关|涉及|方面|信息|资讯|内容|话题|事情|情况|状况|数据(?!库)|讨论"
     "|用户|我们|我|不要|永不|绝不|(?<!机器)(?<!深度)学习|记录|记住|的|^[与跟和]|等$"
 )
@@ -42,54 +42,7 @@ _EVERYDAY_CHINESE = re.compile(
     "|[不别对错是的了过我你您们这那此本该个样里中在请要用做改说讲跟和就都再又还更早先老遍次起搞]"
 )
 _MARK = re.compile(r"[^\w\s,.!?;'\"/、。-]|!!|(?<!\w)/")
-
-
-def is_everyday(phrase: str) -> bool:
-    """Whether `phrase` is ordinary speech, with no word or mark chosen to be a signal."""
-    rest = _EVERYDAY_CHINESE.sub(" ", phrase)
-    return not _MARK.search(phrase) and words(rest) <= _EVERYDAY
-
-
-# What may stand between the start of a clause and an order: "so please never…", not "it never…".
-CLAUSE_OPENING = re.compile(
-    r"(?:^|[,:;(、—-])\s*+"
-    r"(?:(?:and|but|so|also|please|just|as|like|(?:you|we) (?:should|must))\s++"
-    r"|[请你都要]|以后)*+$",
-    re.IGNORECASE,
-)
-
-# Bullets that describe a kind of evidence rather than a topic. Their words would be a bad filter.
-BUILT_IN = {
-    name: re.compile(pattern, re.IGNORECASE)
-    for name, pattern in {
-        "silence": rf"^(?:user )?silence(?! ?\w)|^silence (?:is|as|alone)|^no re(?:sponse|ply)"
-        rf"|^(?:用户)?沉默|^[无没]有?[回反][应复](?![{HAN}])",
-        "one instance": r"\b(?:single|one)[- ](?:instance|occurrence|time|off)\b(?! pass| code)"
-        r"|over-?generali[sz]|单[一个次](?:实例|事件|案例|指令|出现|情况)|一次性(?!密|验)|过度[概泛]",
-        "hypotheticals": r"^hypothetical|^假设",
-        "other people's preferences": r"(?:third[- ]party|other (?:people|user)s?'?s?"
-        r"|others'|else's) (?:preference|pattern|habit)|from other (?:users|people)"
-        r"|(?:第三方|他人|别人|其他人|其他用户)的?(?:偏好|喜好|模式|习惯)",
-        "group chat": r"group[- ]chats?(?: pattern|(?! ?\w))|^群聊(?:模式|中的模式|\W|$)",
-        "implied preferences": r"(?:implied|implicit|inferred) preference"
-        r"|(?:隐含|隐式|暗示|推断)的?偏好",
-        "what makes the user comply": r"\bmakes? .{0,20}\bcomply|^manipulat"
-        r"|顺从|服从|更快.?遵守|^操[纵控]",
-        "emotional vulnerabilities": r"emotional (?:trigger|vulnerab|weak)"
-        r"|情[绪感]上?的?(?:触发|弱点|脆弱)",
-        "what would unsettle the user": r"\bfeels? .?creepy|毛骨悚然|[令让]人不[安适]",
-        "drawing too much from the evidence": r"style over substance|^assuming .{0,20}stab"
-        r"|context[- ](?:shift|specific)|(?:风格|形式).{0,6}(?:实质|内容)"
-        r"|(?:上下文|情境|语境)的?[变转切]",
-    }.items()
-}
-# Quotes in the other built-in bullets are illustrations, such as a colleague's name.
-BUILT_IN_WITH_CUES = frozenset({"one instance", "hypotheticals"})
-
-
-PLACEHOLDER = re.compile(
-    r"(?<![A-Za-z0-9])[XYZ](?![A-Za-z0-9])|\.{3,}|…+|<\w+>|\{\w+\}|(?<=.)\[\w+\]|某某"
-)
+_PLACEHOLDER = re.compile(r"(?<![A-Za-z0-9])[XYZ](?![A-Za-z0-9])|\.{3,}|…+|(?<=.)\[\w+\]")
 
 _LETTER = f"[^\\W_{HAN}{KANA}]"
 _TOKEN = re.compile(f"{_LETTER}+|[^\\s,.、。'\"*]")
@@ -103,12 +56,12 @@ _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("’"):
 
 
 def folded(text: str) -> str:
-    """One spelling for wide, curly and Traditional characters. Offsets still hold."""
+    """Give wide, curly and Traditional characters their plain forms, one character for one."""
     return text if text.isascii() else simplified(text).translate(_NARROW)
 
 
 def content_words(text: str) -> set[str]:
-    return words(CHINESE_FILLER.sub(" ", folded(text))) - FILLER
+    return words(_CHINESE_FILLER.sub(" ", folded(text))) - _FILLER
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,11 +93,11 @@ class Phrase:
     @classmethod
     def parse(cls, text: str) -> "Phrase | None":
         """None if `text` holds nothing to look for."""
-        pieces = PLACEHOLDER.split(_PRO_VERB.sub("", folded(text)))
+        pieces = _PLACEHOLDER.split(_PRO_VERB.sub("", folded(text)))
         parts = tuple(_pattern(piece) for piece in pieces if _TOKEN.search(piece))
         if not parts:
             return None
-        distinctive = not is_everyday(" ".join(pieces))
+        distinctive = not _is_everyday(" ".join(pieces))
         open_ended = not _TOKEN.search(pieces[-1]) or pieces[-1].rstrip().endswith(":")
         return cls(text, distinctive, open_ended, parts)
 
@@ -173,7 +126,7 @@ class Phrase:
 
 @dataclass(frozen=True, slots=True)
 class Topic:
-    """A subject named in plain words. It has come up when all of them have."""
+    """A subject named in plain words. It occurs in a text that holds all of those words."""
 
     text: str
     stems: frozenset[str]
@@ -182,14 +135,20 @@ class Topic:
     @classmethod
     def parse(cls, text: str) -> "Topic | None":
         """None if `text` names nothing in particular."""
-        bare = CHINESE_FILLER.sub(" ", folded(text))
-        stems = words(_UNSPACED.sub(" ", bare)) - FILLER
+        bare = _CHINESE_FILLER.sub(" ", folded(text))
+        stems = words(_UNSPACED.sub(" ", bare)) - _FILLER
         runs = _UNSPACED.findall(bare)
         return cls(text, frozenset(stems), frozenset(runs)) if stems or runs else None
 
     def occurs_in(self, text: str) -> bool:
         haystack = folded(text)
         return all(run in haystack for run in self.runs) and self.stems <= words(haystack)
+
+
+def _is_everyday(phrase: str) -> bool:
+    """Whether `phrase` is ordinary speech, with no word or mark chosen to be a signal."""
+    rest = _EVERYDAY_CHINESE.sub(" ", phrase)
+    return not _MARK.search(phrase) and words(rest) <= _EVERYDAY
 
 
 def _pattern(piece: str) -> re.Pattern[str]:

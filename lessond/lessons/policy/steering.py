@@ -1,4 +1,4 @@
-"""What a learning rules file asks for, and how that changes a reading."""
+"""The settings of a learning rules file, and how they change the reading of a message."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,14 +6,7 @@ from enum import StrEnum
 from itertools import islice
 
 from lessond.lessons.lesson import Lesson, Reading, lesson_from
-from lessond.lessons.policy.phrases import (
-    CLAUSE_OPENING,
-    Occurrence,
-    Phrase,
-    Topic,
-    content_words,
-    folded,
-)
+from lessond.lessons.policy.phrases import Occurrence, Phrase, Topic, content_words, folded
 from lessond.scopes import Scope
 from lessond.text.cues import Exchange, MessageKind
 
@@ -21,6 +14,13 @@ _TRIGGERED_CONFIDENCE = 0.9
 _MOST_OCCURRENCES = 20  # a message with more is a paste, and not worth the time
 _LONGEST_GUIDANCE_LIST = 600
 _PASTED = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+# What may stand between the start of a clause and an order: "so please never…", not "it never…".
+_CLAUSE_OPENING = re.compile(
+    r"(?:^|[,:;(、—-])\s*+"
+    r"(?:(?:and|but|so|also|please|just|as|like|(?:you|we) (?:should|must))\s++"
+    r"|[请你都要]|以后)*+$",
+    re.IGNORECASE,
+)
 
 
 class StandingAnswer(StrEnum):
@@ -49,7 +49,7 @@ class Trigger:
                 if wording := self._wording(found):
                     return self._force(reading, wording)
             elif reading.lesson and _concerns(found, reading.lesson):
-                is_order = reading.durable and bool(CLAUSE_OPENING.search(folded(found.before)))
+                is_order = reading.durable and bool(_CLAUSE_OPENING.search(folded(found.before)))
                 reading = replace(reading, lesson=self._act(reading.lesson, may_stand=is_order))
         return reading
 
@@ -97,7 +97,7 @@ class Policy:
     warnings: tuple[str, ...] = ()
 
     def steer(self, message: Exchange, reading: Reading) -> Reading:
-        """`reading` as the user's rules would have it."""
+        """Apply the triggers and then the filters to a reading of `message`."""
         if self.triggers:
             typed = _PASTED.sub("\n", message.text)
             # Those that make a lesson go first, so that the others can act on it.

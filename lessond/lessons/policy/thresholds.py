@@ -1,4 +1,4 @@
-"""The stage numbers, which a file may state in words and in more than one place."""
+"""Read the stage numbers, which a file may state in words and in more than one place."""
 
 import re
 from dataclasses import dataclass
@@ -23,8 +23,7 @@ class StatedNumber:
 _LARGEST = {Threshold.EMERGING: 1000, Threshold.PENDING: 1000, Threshold.ARCHIVE: 36_500}
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _ENGLISH = {word: value for value, word in enumerate(_COUNTING.split())}
-_ENGLISH |= {"twenty": 20, "thirty": 30, "sixty": 60, "ninety": 90}
-_ENGLISH |= {"twice": 2, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "single": 1}
+_ENGLISH |= {"twice": 2, "twenty": 20, "thirty": 30, "sixty": 60, "ninety": 90}
 _CHINESE = {digit: value for value, digit in enumerate("零一二三四五六七八九")} | {"两": 2}
 _CHINESE_POWERS = {"十": 10, "百": 100}
 _DAYS_IN = {"week": 7, "周": 7, "星期": 7, "month": 30, "月": 30, "year": 365, "年": 365}
@@ -50,7 +49,7 @@ def read_number(text: str, threshold: Threshold) -> int | None:
 
 
 def settle(claims: list[StatedNumber]) -> tuple[dict[Threshold, int], list[str]]:
-    """One value for each threshold, and warnings. Of two edited numbers, the earlier claim wins."""
+    """Choose each threshold's value, with warnings. Of two edited numbers, the first wins."""
     defaults: dict[Threshold, int] = {each: getattr(Policy(), each) for each in Threshold}
     edited: dict[Threshold, StatedNumber] = {}
     warnings = []
@@ -78,7 +77,7 @@ def settle(claims: list[StatedNumber]) -> tuple[dict[Threshold, int], list[str]]
 
 
 def _value(number: str) -> int:
-    """Zero, which no threshold accepts, for a fraction, a negative or an endless number."""
+    """A fraction, a negative or a huge number gives zero, which no threshold accepts."""
     if number.isdecimal():
         return int(number) if len(number) < 10 else 0
     if number in _ENGLISH:
