@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lessond.agents.fields import Record
 from lessond.agents.reader import Reader
+from lessond.text.files import decode
 
 # A leading dot or tilde marks the temporary files of rsync, Syncthing and editors.
 _JSON_LINES = re.compile(
@@ -21,20 +22,10 @@ _SIDE_FILE = re.compile(
     r"\.(?:trajectory|checkpoint\.[\w-]+)\.jsonl|\.(?:meta|trajectory-path)\.json$"
     r"|^sessions(?:-index)?\.json$|^request_dump_"
 )
+_COMMENT_LINE = re.compile(r"^\s*//.*", re.MULTILINE)
 SKIPPED_FOLDERS = frozenset(
     {"subagents", "tool-results", "node_modules", ".git", ".stversions", ".rsync-partial", ".~tmp~"}
 )
-
-
-def is_json_lines(name: str) -> bool:
-    return bool(_JSON_LINES.fullmatch(name)) and not _SIDE_FILE.search(name)
-
-
-def is_json(name: str) -> bool:
-    """JSON Lines, or one JSON document."""
-    if name.endswith(".json"):
-        return not name.startswith((".", "~")) and not _SIDE_FILE.search(name)
-    return is_json_lines(name)
 
 
 Env = Mapping[str, str]
@@ -48,7 +39,7 @@ class LogRoot:
 
 @dataclass(frozen=True)
 class Slot:
-    """Rival instruction files, of which an agent loads only the first that it finds."""
+    """Alternative instruction files, of which an agent loads only the first that it finds."""
 
     candidates: tuple[Path, ...]
     new: tuple[Path, ...]  # those that may be created, best first
@@ -114,6 +105,17 @@ class Agent:
         return self.home is not None and os.path.isdir(self.home(env))
 
 
+def is_json_lines(name: str) -> bool:
+    return bool(_JSON_LINES.fullmatch(name)) and not _SIDE_FILE.search(name)
+
+
+def is_json(name: str) -> bool:
+    """Whether the name is that of a log in JSON Lines, or in one JSON document."""
+    if name.endswith(".json"):
+        return not name.startswith((".", "~")) and not _SIDE_FILE.search(name)
+    return is_json_lines(name)
+
+
 def user_home(env: Env) -> Path:
     return Path(env.get("HOME") or "/nonexistent")
 
@@ -124,6 +126,14 @@ def expand(path: str, env: Env) -> Path:
 
 def folder_from(env: Env, variable: str, default: str) -> Path:
     return expand(env.get(variable) or default, env).absolute()
+
+
+def settings_text(path: Path) -> str:
+    """One of an agent's own small files, without `//` comment lines. Empty if it is unreadable."""
+    try:
+        return _COMMENT_LINE.sub("", decode(path.read_bytes(), "replace"))
+    except OSError:
+        return ""
 
 
 def subfolders(folder: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Claude Code: JSON Lines sessions, in which many "user" records were typed by nobody."""
 
 import os
 import re
@@ -38,72 +38,6 @@ _GENERATED = re.compile(
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FEEDBACK = re.compile(r"(?:the user said:\n|reason for the rejection:)(.*)", re.DOTALL)
 _AFTER_FEEDBACK = "Note: The user's next message"
-
-
-def is_generated(record: Record) -> bool:
-    """Whether the flags of a record or attachment say that no person wrote it."""
-    origin = mapping(record.get("origin")).get("kind")
-    source = record.get("promptSource")
-    # Editor extensions go through the SDK as well, under an entrypoint of their own.
-    scripted = source == "sdk" and not origin and record.get("entrypoint") in (None, "cli")
-    return bool(
-        record.get("isMeta")
-        or record.get("isCompactSummary")
-        or record.get("isVisibleInTranscriptOnly")
-        or record.get("planContent")
-        or origin not in (None, "human")
-        or source == "system"
-        or scripted
-    )
-
-
-def typed(content: object) -> str:
-    return "\n".join(filter(None, map(_typed_in_block, texts(content))))
-
-
-def invoked_skill(content: object) -> str:
-    """Built-in commands lead with their name, and skills with a message."""
-    for text in texts(content):
-        if text.startswith("<command-message>"):
-            return inside("command-name", text).removeprefix("/")
-    return ""
-
-
-def rejection_feedback(result: Record) -> str:
-    text = text_of(result.get("content"))
-    feedback = _FEEDBACK.search(text) if text.startswith(_REJECTION) else None
-    return typed(feedback[1].partition(_AFTER_FEEDBACK)[0]) if feedback else ""
-
-
-def written_answers(result: Record) -> list[str]:
-    """Replies to AskUserQuestion, less the options picked: the agent worded those."""
-    offered = [
-        string(option.get("label"))
-        for question in result.get("questions") or ()
-        for option in question.get("options") or ()
-    ]
-    written = []
-    for answer in mapping(result["answers"]).values():
-        rest = f", {string(answer)}, "
-        for label in sorted(offered, key=len, reverse=True):
-            rest = rest.replace(f", {label}, ", ", ", 1)
-        written.append(rest[2:-2])
-    written += [string(note.get("notes")) for note in mapping(result.get("annotations")).values()]
-    return [text for text in written if text]
-
-
-def _typed_in_block(text: str) -> str:
-    text = _INTERRUPTION.sub("", _CONTEXT_SPAN.sub("", text).strip()).strip()
-    if text.startswith(("<command-name>", "<command-message>")):
-        return inside("command-args", text)
-    if text.startswith("<user-memory-input>"):
-        return inside("user-memory-input", text)
-    if _GENERATED.match(text):
-        return ""
-    rest = after_injected_spans(text)
-    return "" if _GENERATED.match(rest) else rest
-
-
 _SCRIPTED_ENTRYPOINTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
 _SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
 _SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
@@ -167,28 +101,28 @@ class ClaudeReader(Reader):
 
     def _user(self, record: Record, content: str | list[Record]) -> None:
         self.working = True
-        said = []
+        replies = []
         if not isinstance(content, str):
-            said = [rejection_feedback(b) for b in content if b.get("is_error")]
+            replies = [_rejection_feedback(b) for b in content if b.get("is_error")]
             result = record.get("toolUseResult")
             if isinstance(result, dict) and "answers" in result:
-                said += written_answers(result)
-            if not said and len(content) == 1 and "tool_use_id" in content[0]:
+                replies += _written_answers(result)
+            if not replies and len(content) == 1 and "tool_use_id" in content[0]:
                 return  # an ordinary tool result, as most records are
         self._locate(record)
-        if is_generated(record):
+        if _is_generated(record):
             return
-        if skill := invoked_skill(content):
+        if skill := _invoked_skill(content):
             self.use_skill(skill)
-        text = "\n".join(filter(None, [*dict.fromkeys(said), typed(content)]))
+        text = "\n".join(filter(None, [*dict.fromkeys(replies), _typed(content)]))
         # Once a turn has absorbed a message, the same words in a prompt were typed again.
         self._deliver(
             record, text, [q for q in self.queued if self.just_dequeued or not q["absorbed"]]
         )
 
     def _attachment(self, record: Record, command: Record) -> None:
-        if command.get("commandMode") in (None, "prompt") and not is_generated(command):
-            self._deliver(record, typed(command.get("prompt")), self.queued[::-1])
+        if command.get("commandMode") in (None, "prompt") and not _is_generated(command):
+            self._deliver(record, _typed(command.get("prompt")), self.queued[::-1])
 
     def _queue(self, record: Record) -> None:
         operation = record.get("operation")
@@ -199,8 +133,8 @@ class ClaudeReader(Reader):
                 message["absorbed"] = True
         # What is queued while the agent is idle follows at once as a user record, and only that
         # record says whether a script or a schedule sent it.
-        elif operation == "enqueue" and self.working and not is_generated(record):
-            text = typed(record.get("content"))
+        elif operation == "enqueue" and self.working and not _is_generated(record):
+            text = _typed(record.get("content"))
             if text and not _SLASH_COMMAND.match(text) and not self._is_scheduled(text):
                 self.time = record.get("timestamp") or self.time
                 message_id = digest(self.time, text)
@@ -225,6 +159,70 @@ class ClaudeReader(Reader):
 
     def _is_scheduled(self, text: str) -> bool:
         return bool(self.scheduled) and digest(text) in self.scheduled
+
+
+def _is_generated(record: Record) -> bool:
+    """Whether the flags of a record or attachment say that no person wrote it."""
+    origin = mapping(record.get("origin")).get("kind")
+    source = record.get("promptSource")
+    # Editor extensions go through the SDK as well, under an entrypoint of their own.
+    scripted = source == "sdk" and not origin and record.get("entrypoint") in (None, "cli")
+    return bool(
+        record.get("isMeta")
+        or record.get("isCompactSummary")
+        or record.get("isVisibleInTranscriptOnly")
+        or record.get("planContent")
+        or origin not in (None, "human")
+        or source == "system"
+        or scripted
+    )
+
+
+def _typed(content: object) -> str:
+    return "\n".join(filter(None, map(_typed_in_block, texts(content))))
+
+
+def _invoked_skill(content: object) -> str:
+    """The skill that a slash command invokes. A built-in command opens with another tag."""
+    for text in texts(content):
+        if text.startswith("<command-message>"):
+            return inside("command-name", text).removeprefix("/")
+    return ""
+
+
+def _rejection_feedback(result: Record) -> str:
+    text = text_of(result.get("content"))
+    feedback = _FEEDBACK.search(text) if text.startswith(_REJECTION) else None
+    return _typed(feedback[1].partition(_AFTER_FEEDBACK)[0]) if feedback else ""
+
+
+def _written_answers(result: Record) -> list[str]:
+    """Replies to AskUserQuestion, without the options picked: the agent worded those."""
+    offered = [
+        string(option.get("label"))
+        for question in result.get("questions") or ()
+        for option in question.get("options") or ()
+    ]
+    written = []
+    for answer in mapping(result["answers"]).values():
+        rest = f", {string(answer)}, "
+        for label in sorted(offered, key=len, reverse=True):
+            rest = rest.replace(f", {label}, ", ", ", 1)
+        written.append(rest[2:-2])
+    written += [string(note.get("notes")) for note in mapping(result.get("annotations")).values()]
+    return [text for text in written if text]
+
+
+def _typed_in_block(text: str) -> str:
+    text = _INTERRUPTION.sub("", _CONTEXT_SPAN.sub("", text).strip()).strip()
+    if text.startswith(("<command-name>", "<command-message>")):
+        return inside("command-args", text)
+    if text.startswith("<user-memory-input>"):
+        return inside("user-memory-input", text)
+    if _GENERATED.match(text):
+        return ""
+    rest = after_injected_spans(text)
+    return "" if _GENERATED.match(rest) else rest
 
 
 def _opens_with(text: str, message: Record) -> bool:

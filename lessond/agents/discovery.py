@@ -14,8 +14,6 @@ from lessond.agents.records import FoundLog
 from lessond.agents.registry import AGENTS
 from lessond.text.files import signature_of
 
-__all__ = ["FoundLog", "LogFinder", "LogRoot", "logs_under"]
-
 _DATABASES = {agent.tables.file_name for agent in AGENTS.values() if agent.tables}
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
@@ -102,7 +100,7 @@ def logs_under(paths: Iterable[Path]) -> list[FoundLog]:
 
 
 class _Search:
-    """One pass, which meets each file once however many links lead to it."""
+    """One walk through the folders. It lists each file once, however many links lead to it."""
 
     def __init__(self) -> None:
         self._visited: set[tuple[str, _Place]] = set()
@@ -150,9 +148,7 @@ class _Search:
 
 
 def _found(path: str, place: _Place, status: os.stat_result | None) -> FoundLog:
-    signature = ""
-    if status:
-        signature = signature_of(status)
+    signature = signature_of(status) if status else ""
     # A reader can create an empty -wal and change its ctime, so neither of those counts.
     if path.endswith(_DATABASE_SUFFIXES) and (wal := _status(f"{path}-wal")) and wal.st_size:
         signature += f"+{wal.st_size}:{wal.st_mtime_ns}"

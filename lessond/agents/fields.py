@@ -7,29 +7,18 @@ from typing import Any
 
 import orjson
 
-# Harnesses name their tags like `ide_selection` or `system-reminder`; pasted HTML does not.
-_LEADING_SPAN = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)(?:\s[^>]*)?>.*?</\1>", re.DOTALL)
-
-
-def after_injected_spans(text: str) -> str:
-    """What follows the tagged spans that open a message, known to us or not."""
-    start = 0
-    while span := _LEADING_SPAN.match(text, start):
-        start = span.end()
-    return text[start:].strip()
-
-
-def inside(tag: str, text: str) -> str:
-    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
-
+from lessond.text.files import decode
 
 Record = dict[str, Any]
 
+
+# Harnesses name their tags like `ide_selection` or `system-reminder`; pasted HTML does not.
+_LEADING_SPAN = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)(?:\s[^>]*)?>.*?</\1>", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Misread(Record):
-    """An object from bytes that are not UTF-8. Anywhere else, a U+FFFD is what was written."""
+    """A JSON object whose bytes were not valid text, so its U+FFFD marks stand for lost text."""
 
 
 def parse(data: bytes | str) -> Any:
@@ -37,11 +26,11 @@ def parse(data: bytes | str) -> Any:
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
-        text = data if isinstance(data, str) else data.decode(errors="replace")
-    kind = dict if isinstance(data, str) or text.encode() == data else Misread
-    # orjson refuses a whole line for one lone surrogate, stray byte or byte order mark.
+        # orjson refuses a whole line for one lone surrogate, stray byte or byte order mark.
+        text = data if isinstance(data, str) else decode(data, "replace")
+    kind = dict if isinstance(data, str) or text == decode(data, "ignore") else Misread
     try:
-        value = json.loads(text.lstrip("\ufeff\0"))
+        value = json.loads(text.lstrip("\0"))  # a crash can leave NULs before a line
         storable = without_surrogates(json.dumps(value, ensure_ascii=False))
         return json.loads(storable, object_hook=kind)
     except (ValueError, RecursionError):
@@ -78,6 +67,18 @@ def texts(content: object) -> list[str]:
 
 def text_of(content: object) -> str:
     return "\n".join(texts(content))
+
+
+def after_injected_spans(text: str) -> str:
+    """The message without the tagged spans that a harness put before it, known or not."""
+    start = 0
+    while span := _LEADING_SPAN.match(text, start):
+        start = span.end()
+    return text[start:].strip()
+
+
+def inside(tag: str, text: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
 
 
 def digest(*parts: object) -> str:

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json, user_home
+from lessond.agents.agent import (
+    Agent,
+    Env,
+    LogRoot,
+    Slot,
+    folder_from,
+    is_json,
+    settings_text,
+    user_home,
+)
 from lessond.agents.fields import (
     Record,
     after_injected_spans,
@@ -32,12 +41,12 @@ _WORKSPACE = re.compile(
     r"<session_context>(?s:.*?)(?:Workspace Directories:\**\s+-|working in the directory:) (.+)"
 )
 _UNIQUE_ID_CHARS = 32
-_REMEMBERED_TURNS = 500
+_REMEMBERED_MESSAGES = 500
 
 
 @dataclass
 class GeminiReader(Reader):
-    heard: list[str] = field(default_factory=list)  # digests of the conversation's latest turns
+    heard: list[str] = field(default_factory=list)  # digests of the conversation's latest messages
 
     def feed(self, record: Record) -> None:
         if "sessionId" in record:
@@ -70,7 +79,7 @@ class GeminiReader(Reader):
             return
         # A restated history may lack the typed form of a message and hold only its expansion.
         forms = {digest(text), digest(_typed({"content": message.get("content")}))}
-        self.heard = [*self.heard[-_REMEMBERED_TURNS:], *sorted(forms)]
+        self.heard = [*self.heard[-_REMEMBERED_MESSAGES:], *sorted(forms)]
         message_id = string(message.get("id"))
         if len(message_id) < _UNIQUE_ID_CHARS:
             message_id = digest(self.conversation, message_id or (self.time, text))
@@ -96,10 +105,7 @@ def _typed(message: Record) -> str:
 
 def _project_root(log: Path) -> str:
     """A log names its project only by a hash, but a marker above it holds the path."""
-    try:
-        return (log.parent.parent / ".project_root").read_text(errors="replace").strip()
-    except OSError:
-        return ""
+    return settings_text(log.parent.parent / ".project_root").strip()
 
 
 def _recognises(path: Path, records: Sequence[Record]) -> bool:
@@ -122,11 +128,7 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
 
 
 def _context_names(folder: Path) -> list[str]:
-    try:
-        settings = (folder / "settings.json").read_text(errors="replace")
-    except OSError:
-        return []
-    values = mapping(parse(re.sub(r"(?m)^\s*//.*", "", settings)))
+    values = mapping(parse(settings_text(folder / "settings.json")))
     names = mapping(values.get("context")).get("fileName") or values.get("contextFileName")
     listed = names if isinstance(names, list) else [names]
     # A repository's settings must not steer a write out of its folder.

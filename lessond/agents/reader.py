@@ -1,4 +1,4 @@
-"""What every format's reader shares: where the conversation stands, and how turns are emitted."""
+"""The base of every agent's reader. It follows a conversation and adds messages to a batch."""
 
 import re
 from abc import ABC, abstractmethod
@@ -14,6 +14,10 @@ from lessond.text.dates import moment
 from lessond.text.redaction import redact
 
 SUBJECT_CHARS = 200
+PREVIOUS_CHARS = 600
+# No log marks a skill's end. What is said about its work comes soon after it.
+SKILL_LASTS_MESSAGES = 3
+
 
 _SUBJECT_KEYS = (
     *("command", "cmd", "pattern", "query", "url"),
@@ -25,51 +29,6 @@ _SKILL_READ = re.compile(
     r"(?:^read(?:_file)?|\b(?:cat|sed -n|head|nl|Get-Content))\s[^|;&>]*?"
     r"([^/\\\s'\"*]+)[/\\]SKILL\.md"
 )
-
-
-def subject_of(arguments: object) -> str:
-    """The command, path or pattern among a call's arguments."""
-    if isinstance(arguments, str):
-        arguments = parse(arguments) if arguments.startswith("{") else _from_script(arguments)
-    given = mapping(arguments)
-    for key in _SUBJECT_KEYS:
-        if key not in given:
-            continue
-        value = given[key]
-        if isinstance(value, list):
-            value = " ".join(map(str, value))
-        if isinstance(value, str):
-            return _opening(value)
-    return ""
-
-
-def skill_read_by(call: str) -> str | None:
-    """The skill whose SKILL.md a call reads, which is how some agents load one."""
-    read = _SKILL_READ.search(call) if "SKILL.md" in call else None
-    return read[1] if read else None
-
-
-def _from_script(script: str) -> dict[str, object]:
-    """Codex passes a bare patch, or JavaScript around a shell command."""
-    if "*** Begin Patch" in script:
-        return {"command": script}
-    wrapped = _WRAPPED_COMMAND.search(script)
-    return {"command": parse(wrapped[1])} if wrapped else {}
-
-
-def _opening(command: str) -> str:
-    if "*** Begin Patch" in command:
-        command = " ".join(_PATCHED_FILE.findall(command))
-    command = command[: SUBJECT_CHARS + 1].partition("<<")[0]
-    if len(command) > SUBJECT_CHARS:
-        # Half a secret would get past redaction, so the cut falls between words.
-        command = command.rpartition(" ")[0]
-    return command
-
-
-PREVIOUS_CHARS = 600
-# No log marks a skill's end. What is said about its work comes soon after it.
-SKILL_LASTS_TURNS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +49,7 @@ class LogSource:
 
 @dataclass
 class Reader(ABC):
-    """Turns one format's records into turns and tool calls.
+    """Finds the owner's messages and the agent's tool calls in one format's records.
 
     A subclass's fields are saved in the cursor between reads, so they hold JSON values and
     never a message's unredacted text.
@@ -141,14 +100,14 @@ class Reader(ABC):
         self.skill = self.previous = self._unredacted_reply = ""
 
     def use_skill(self, name: str) -> None:
-        self.skill, self.skill_turns_left = name, SKILL_LASTS_TURNS
+        self.skill, self.skill_turns_left = name, SKILL_LASTS_MESSAGES
 
     def agent_said(self, text: str) -> None:
         if text and not text.isspace() and not self.source.is_ignored(self.cwd):
             self._unredacted_reply = text
 
     def last_reply(self) -> str:
-        # Redaction is dear, and few replies are the last before a person speaks.
+        # Redaction is slow, and few replies are the last before a person speaks.
         if self._unredacted_reply:
             self.previous = redact(_storable(self._unredacted_reply))[-PREVIOUS_CHARS:]
             self._unredacted_reply = ""
@@ -161,45 +120,87 @@ class Reader(ABC):
             self.skill_turns_left -= 1
         else:
             self.skill = ""
-        self._add_turn(message_id, text, copy_of)
+        self._add_message(message_id, text, copy_of)
 
     def logged_again(self, first_id: str, message_id: str, text: str) -> None:
         """Link the two ids of a message that the log holds twice. A fork keeps only the second."""
-        turns = self.source.batch.turns
-        for index in reversed(range(len(turns))):
-            if turns[index].id == first_id:
+        messages = self.source.batch.messages
+        for index in reversed(range(len(messages))):
+            if messages[index].id == first_id:
                 # The fork may have been read before this file.
-                turns[index] = replace(turns[index], copy_of=message_id)
+                messages[index] = replace(messages[index], copy_of=message_id)
                 break
         if self._listening:
-            self._add_turn(message_id, _storable(text), first_id)
+            self._add_message(message_id, _storable(text), first_id)
 
     def agent_called(self, tool: str, arguments: object) -> None:
         if not self._listening:
             return
-        text = _storable(tool + " " + subject_of(arguments))
-        if self.loads_skills_by_reading and (skill := skill_read_by(text)):
+        text = _storable(tool + " " + _subject_of(arguments))
+        if self.loads_skills_by_reading and (skill := _skill_read_by(text)):
             self.use_skill(skill)
-        self.source.batch.tool_calls.append(ToolCall(*self._setting(), text))
+        self.source.batch.tool_calls.append(ToolCall(*self._context(), text))
 
     @property
     def _listening(self) -> bool:
+        """Whether a person takes part in this conversation, in a folder that is not ignored."""
         return not self.unattended and not self.source.is_ignored(self.cwd)
 
-    def _add_turn(self, message_id: str, text: str, copy_of: str | None) -> None:
-        conversation, at, cwd, skill = self._setting()
-        turn = LoggedMessage(
+    def _add_message(self, message_id: str, text: str, copy_of: str | None) -> None:
+        conversation, at, cwd, skill = self._context()
+        message = LoggedMessage(
             conversation, message_id, at, cwd, skill, text, self.last_reply(), copy_of
         )
-        self.source.batch.turns.append(turn)
+        self.source.batch.messages.append(message)
 
-    def _setting(self) -> tuple[str, datetime, str | None, str | None]:
+    def _context(self) -> tuple[str, datetime, str | None, str | None]:
+        """The current conversation, time, working folder and skill."""
         return (
             self.conversation or self.source.stem,
             moment(self.time) or self.source.modified,
             self.cwd.replace("\0", "") or None,
             self.skill or None,
         )
+
+
+def _subject_of(arguments: object) -> str:
+    """The command, path or pattern among a call's arguments."""
+    if isinstance(arguments, str):
+        arguments = parse(arguments) if arguments.startswith("{") else _from_script(arguments)
+    given = mapping(arguments)
+    for key in _SUBJECT_KEYS:
+        if key not in given:
+            continue
+        value = given[key]
+        if isinstance(value, list):
+            value = " ".join(map(str, value))
+        if isinstance(value, str):
+            return _opening(value)
+    return ""
+
+
+def _skill_read_by(call: str) -> str | None:
+    """The skill whose SKILL.md a call reads, which is how some agents load one."""
+    read = _SKILL_READ.search(call) if "SKILL.md" in call else None
+    return read[1] if read else None
+
+
+def _from_script(script: str) -> dict[str, object]:
+    """Codex passes a bare patch, or JavaScript around a shell command."""
+    if "*** Begin Patch" in script:
+        return {"command": script}
+    wrapped = _WRAPPED_COMMAND.search(script)
+    return {"command": parse(wrapped[1])} if wrapped else {}
+
+
+def _opening(command: str) -> str:
+    if "*** Begin Patch" in command:
+        command = " ".join(_PATCHED_FILE.findall(command))
+    command = command[: SUBJECT_CHARS + 1].partition("<<")[0]
+    if len(command) > SUBJECT_CHARS:
+        # Half a secret would get past redaction, so the cut falls between words.
+        command = command.rpartition(" ")[0]
+    return command
 
 
 def _storable(text: str) -> str:

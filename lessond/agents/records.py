@@ -5,6 +5,8 @@ from datetime import datetime
 
 from lessond.errors import InputError
 
+MAX_LINE_BYTES = 64 << 20
+
 
 @dataclass(frozen=True, slots=True)
 class FoundLog:
@@ -51,15 +53,12 @@ class Batch:
 
     agent: str | None  # None until the log holds enough to tell
     cursor: str  # opaque and free of secrets; pass it to the next read
-    turns: list[LoggedMessage] = field(default_factory=list)
+    messages: list[LoggedMessage] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     skipped_lines: int = 0
-    doubt: str | None = None  # about what was read all the same, with its fix
+    doubt: str | None = None  # a warning about something that was read anyway, with its fix
     bytes_read: int = 0
-    attended_records: int = 0  # of conversations that a person should be taking part in
+    attended_records: int = 0  # records in conversations that a person should be taking part in
     modified: float = 0  # the file's time
     restarted: bool = False  # the cursor no longer fitted, so this read began at the top
     more: bool = False
-
-
-MAX_LINE_BYTES = 64 << 20

@@ -1,9 +1,7 @@
 """Every agent that lessond knows."""
 
 from lessond.agents import claude_code, codex, gemini_cli, hermes, openclaw, pi, plain
-from lessond.agents.agent import Agent, LogRoot
-
-__all__ = ["AGENTS", "Agent", "LogRoot"]
+from lessond.agents.agent import Agent
 
 # A file of unknown origin goes to the first that recognises it, so looser formats come later.
 AGENTS: dict[str, Agent] = {

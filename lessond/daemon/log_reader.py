@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
-from lessond.agents.discovery import FoundLog
+from lessond.agents.records import FoundLog
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.app.problems import report

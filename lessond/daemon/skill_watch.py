@@ -4,7 +4,7 @@ import os
 import threading
 from pathlib import Path
 
-from lessond.agents.registry import LogRoot
+from lessond.agents.agent import LogRoot
 from lessond.app import App
 from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.watcher import Watcher

@@ -11,7 +11,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from lessond.agents.registry import LogRoot
+from lessond.agents.agent import LogRoot
 
 # Not opens or closes: our own reading causes those.
 _EVENTS: list[type[events.FileSystemEvent]] = [

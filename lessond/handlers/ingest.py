@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from lessond.agents.discovery import FoundLog, LogFinder, logs_under
-from lessond.agents.reading import turns_in
-from lessond.agents.records import Batch, UnreadableLogError
+from lessond.agents.discovery import LogFinder, logs_under
+from lessond.agents.reading import batches_in
+from lessond.agents.records import Batch, FoundLog, UnreadableLogError
 from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.errors import InputError
@@ -122,7 +122,7 @@ def _batches_under(paths: Sequence[Path], projects: Projects) -> Iterator[Batch]
     for found in logs_under(paths):
         try:
             read_bytes = skipped = 0
-            for batch in turns_in(found, projects.is_ignored):
+            for batch in batches_in(found, projects.is_ignored):
                 read_bytes, skipped = read_bytes + batch.bytes_read, skipped + batch.skipped_lines
                 if batch.doubt:
                     log.warning(batch.doubt)

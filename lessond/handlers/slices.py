@@ -61,14 +61,16 @@ class Slicer:
             last = until(conversation, cwd)
             return last is not None and (at or modified) <= last
 
-        count = len(batch.turns) + len(batch.tool_calls)
-        batch.turns = [t for t in batch.turns if not is_forgotten(t.conversation, t.cwd, t.at)]
+        count = len(batch.messages) + len(batch.tool_calls)
+        batch.messages = [
+            t for t in batch.messages if not is_forgotten(t.conversation, t.cwd, t.at)
+        ]
         batch.tool_calls = [
             call
             for call in batch.tool_calls
             if not is_forgotten(call.conversation, call.cwd, call.at)
         ]
-        if len(batch.turns) + len(batch.tool_calls) < count:
+        if len(batch.messages) + len(batch.tool_calls) < count:
             batch.cursor, batch.attended_records = without_replies(batch.cursor), 0
         if not batch.more:
             batch.cursor = without_readers(batch.cursor, is_forgotten)
@@ -104,7 +106,7 @@ def forgotten_until(
 
 
 def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
-    for turn in batch.turns:
+    for turn in batch.messages:
         origin = Origin(projects.root_of(turn.cwd), turn.skill)
         message = Exchange(redact(turn.text), turn.previous)
         said = Message(
@@ -124,7 +126,7 @@ def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:
     if batch.restarted or not progress.cursor:
         progress = Progress(log.path)
     # An agent may work alone for hours, but not in a conversation that nobody started.
-    understood = batch.turns or (progress.heard and batch.tool_calls)
+    understood = batch.messages or (progress.heard and batch.tool_calls)
     return Progress(
         path=log.path,
         agent=batch.agent,
@@ -132,7 +134,7 @@ def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:
         cursor=batch.cursor,
         skipped_lines=progress.skipped_lines + batch.skipped_lines,
         modified=batch.modified,
-        heard=progress.heard or bool(batch.turns),
+        heard=progress.heard or bool(batch.messages),
         silent_records=0 if understood else progress.silent_records + batch.attended_records,
         problem=batch.doubt and visible(batch.doubt),
     )

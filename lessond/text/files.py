@@ -1,7 +1,10 @@
 """Text files as people save them: UTF-8, or whatever a byte order mark says."""
 
+import io
 import os
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 import webencodings
 
@@ -13,6 +16,17 @@ _KEEP_STRAY_BYTES = "surrogateescape"
 def decode(data: bytes, errors: str = _KEEP_STRAY_BYTES) -> str:
     """A file's bytes as text. By default invalid ones are kept, for `encode_like` to put back."""
     return webencodings.decode(data, webencodings.UTF8, errors)[0]
+
+
+def as_utf8(file: IO[bytes]) -> IO[bytes]:
+    """The file itself if it is UTF-8, or else a UTF-8 copy in memory. Seek before reading it."""
+    pieces = iter(partial(file.read, io.DEFAULT_BUFFER_SIZE), b"")
+    text, encoding = webencodings.iter_decode(pieces, webencodings.UTF8)
+    if encoding is webencodings.UTF8:
+        return file
+    copy = io.BytesIO()
+    copy.writelines(map(str.encode, text))
+    return copy
 
 
 def encode_like(original: bytes, text: str) -> bytes:

@@ -29,7 +29,7 @@ class Follower:
     def __init__(self, max_bytes=4 << 20):
         self.max_bytes = max_bytes
         self.cursors, self.ids = {}, set()
-        self.turns, self.batches = [], []
+        self.messages, self.batches = [], []
 
     def follow(self, *paths):
         for path in paths:
@@ -41,16 +41,16 @@ class Follower:
         batch = read(FoundLog(str(path), None, ""), self.cursors.get(path), self.max_bytes)
         self.cursors[path] = batch.cursor
         self.batches.append(batch)
-        for turn in batch.turns:
+        for turn in batch.messages:
             ids = {turn.id, turn.copy_of or turn.id}
             if self.ids.isdisjoint(ids):
-                self.turns.append(turn)
+                self.messages.append(turn)
             self.ids |= ids
         return batch
 
     @property
     def texts(self):
-        return [turn.text for turn in self.turns]
+        return [turn.text for turn in self.messages]
 
     @property
     def calls(self):

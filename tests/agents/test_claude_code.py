@@ -22,7 +22,7 @@ def attachment(uuid, prompt, mode="prompt"):
 
 
 def test_a_turn_carries_its_setting(reading):
-    (turn,) = reading(reply("I ran npm."), user("u1", "No, pnpm.")).turns
+    (turn,) = reading(reply("I ran npm."), user("u1", "No, pnpm.")).messages
     assert (turn.conversation, turn.id, turn.cwd) == ("s1", "u1", "/work/shop")
     assert (turn.text, turn.previous) == ("No, pnpm.", "I ran npm.")
     assert turn.at == datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC)
@@ -131,7 +131,7 @@ def test_a_prompt_that_the_agent_scheduled_is_not_the_owner(reading):
 
 
 def test_a_skill_stays_in_use_for_three_turns(reading):
-    turns = reading(reply(tool("Skill", skill="pdf")), *(user(n, n) for n in "abcd")).turns
+    turns = reading(reply(tool("Skill", skill="pdf")), *(user(n, n) for n in "abcd")).messages
     assert [turn.skill for turn in turns] == ["pdf", "pdf", "pdf", None]
 
 
@@ -140,7 +140,7 @@ def test_a_slash_command_names_the_skill_of_its_arguments(reading):
         "<command-message>pdf</command-message><command-name>/pdf</command-name>"
         "<command-args>in A4</command-args>"
     )
-    (turn,) = reading(user("u1", command)).turns
+    (turn,) = reading(user("u1", command)).messages
     assert (turn.skill, turn.text) == ("pdf", "in A4")
 
 

@@ -38,7 +38,7 @@ def test_flat_rollouts_give_prompts_without_injected_items(reading):
         message("pnpm"),
     )
     assert (read.agent, read.texts) == ("codex", ["pnpm", "pnpm"])
-    assert (read.turns[0].cwd, read.turns[0].previous) == ("/work/shop", "I used npm.")
+    assert (read.messages[0].cwd, read.messages[0].previous) == ("/work/shop", "I used npm.")
 
 
 def test_a_migrated_rollout_repeats_nothing(log):
@@ -57,7 +57,7 @@ def test_a_fork_adds_only_its_own_turns(tmp_path, records):
     copied = records(1, "tabs", "2026-04-01T00:00:00Z")
     headers = [meta("t2", forked_from_id="t1"), meta("t1")]
     fork = write(tmp_path / "b.jsonl", *headers, *copied, *records(2, "tabs"))
-    assert [turn.conversation for turn in followed(parent, fork).turns] == ["t1", "t2"]
+    assert [turn.conversation for turn in followed(parent, fork).messages] == ["t1", "t2"]
 
 
 @pytest.mark.parametrize("source", ["exec", {"subagent": "review"}])
@@ -87,7 +87,7 @@ def test_editor_context_and_canned_prompts_are_left_out(reading):
     ],
 )
 def test_a_skill_is_in_use_once_injected_or_read(reading, use):
-    assert reading(meta("t1"), item(**use), *turn(1, "A4")).turns[0].skill == "pdf"
+    assert reading(meta("t1"), item(**use), *turn(1, "A4")).messages[0].skill == "pdf"
 
 
 def test_patches_and_scripts_are_reduced_to_their_subject(reading):

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lessond.agents.discovery import LogFinder, LogRoot, logs_under
+from lessond.agents.agent import LogRoot
+from lessond.agents.discovery import LogFinder, logs_under
 from lessond.agents.registry import AGENTS
 from tests.agents.logs import append, write
 

@@ -54,7 +54,7 @@ def test_gemini_s_project_and_skill_are_found(tmp_path):
     (tmp_path / ".project_root").write_text("/work/shop\n")
     call = {"name": "activate_skill", "args": {"name": "pdf"}}
     records = [HEADER, said("m1", "Loading.", "gemini", toolCalls=[call]), said("m2", "A4")]
-    (turn,) = followed(write(tmp_path / "chats/session.jsonl", *records)).turns
+    (turn,) = followed(write(tmp_path / "chats/session.jsonl", *records)).messages
     assert (turn.cwd, turn.skill, turn.previous) == ("/work/shop", "pdf", "Loading.")
 
 
@@ -65,11 +65,11 @@ def test_a_gemini_subagent_is_not_the_owner(reading):
 def test_pi_takes_what_follows_a_skill(reading):
     text = '<skill name="pdf" location="/s">\nAlways embed fonts.\n</skill>\n\nin A4'
     read = reading(pi_header(), pi_message("user", text), pi_message("toolResult", "done", 2))
-    assert (read.agent, read.texts, read.turns[0].skill) == ("pi", ["in A4"], "pdf")
+    assert (read.agent, read.texts, read.messages[0].skill) == ("pi", ["in A4"], "pdf")
 
 
 def test_pi_s_forks_and_upgrades_repeat_nothing(tmp_path):
     first, again = pi_message("user", "tabs"), pi_message("user", "tabs", 2)
     old = write(tmp_path / "a.jsonl", pi_header("s1"), first | {"id": None})
     fork = write(tmp_path / "b.jsonl", pi_header("s2"), first, again)
-    assert [turn.conversation for turn in followed(old, fork).turns] == ["s1", "s2"]
+    assert [turn.conversation for turn in followed(old, fork).messages] == ["s1", "s2"]

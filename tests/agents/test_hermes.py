@@ -94,7 +94,7 @@ def test_viewing_a_skill_puts_it_in_use(state):
     calls = [{"function": {"name": "skill_view", "arguments": '{"name": "pdf"}'}}]
     state.add(("assistant", "Loading."), tool_calls=json.dumps(calls))
     state.add(("user", "A4"))
-    (turn,) = Follower(max_bytes=1).follow(state.path).turns
+    (turn,) = Follower(max_bytes=1).follow(state.path).messages
     assert (turn.skill, turn.previous, turn.cwd) == ("pdf", "Loading.", "/work/shop")
 
 

@@ -101,7 +101,7 @@ def test_migration_to_sqlite_repeats_nothing_and_packed_rows_are_read(log, datab
     follower = Follower(max_bytes=1).follow(write(log, *entries), database.path)
     database.add("s1", 3, pi_message("user", "two", 3), packed=True)
     assert follower.follow(database.path).texts == ["one", "two"]
-    assert (follower.turns[1].previous, follower.turns[1].cwd) == ("Done.", "/work/shop")
+    assert (follower.messages[1].previous, follower.messages[1].cwd) == ("Done.", "/work/shop")
     assert follower.follow(database.path).batches[-1].bytes_read == 0
 
 
@@ -137,5 +137,5 @@ def test_a_session_that_wakes_after_many_others_keeps_its_setting(database):
         database.add(f"s{number:02}", 0, pi_header())
     follower = followed(database.path)
     database.add("s00", 1, pi_message("user", "one"))
-    (turn,) = follower.follow(database.path).turns
+    (turn,) = follower.follow(database.path).messages
     assert (turn.conversation, turn.cwd) == ("s00", "/work/shop")

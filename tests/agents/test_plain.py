@@ -25,7 +25,7 @@ from tests.agents.logs import TIME, append, as_lines, followed, plain, write
     ],
 )
 def test_unambiguous_dates_are_understood(reading, spelling):
-    (turn,) = reading(plain("tabs", timestamp=spelling)).turns
+    (turn,) = reading(plain("tabs", timestamp=spelling)).messages
     assert turn.at == datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC)
 
 
@@ -33,7 +33,7 @@ def test_a_time_without_a_zone_is_local(reading, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "EAST-8")
         time.tzset()
-        (turn,) = reading(plain("tabs", timestamp="2026-03-04 08:00")).turns
+        (turn,) = reading(plain("tabs", timestamp="2026-03-04 08:00")).messages
     time.tzset()
     assert turn.at == datetime(2026, 3, 4, tzinfo=UTC)
 
@@ -43,7 +43,7 @@ def test_a_time_without_a_zone_is_local(reading, monkeypatch):
 )
 def test_other_dates_give_way_to_the_file_s_and_say_so(log, reading, spelling):
     read = reading(plain("tabs", timestamp=spelling))
-    assert read.turns[0].at == datetime.fromtimestamp(log.stat().st_mtime, UTC)
+    assert read.messages[0].at == datetime.fromtimestamp(log.stat().st_mtime, UTC)
     assert ("unclear timestamp" in (read.batches[0].doubt or "")) == (spelling is not None)
 
 
@@ -70,7 +70,7 @@ def test_the_same_words_typed_twice_count_twice(reading, fields):
 
 def test_bare_lines_in_different_files_are_different_conversations(tmp_path):
     read = followed(*(write(tmp_path / f"{day}.jsonl", plain("tabs")) for day in ("mon", "tue")))
-    assert len({turn.conversation for turn in read.turns}) == 2
+    assert len({turn.conversation for turn in read.messages}) == 2
 
 
 def test_a_renamed_rotated_or_compressed_file_repeats_nothing(log, tmp_path):
@@ -88,13 +88,13 @@ def test_alternating_conversations_keep_their_own_context(reading):
         plain("I used npm.", "assistant", conversation="a", project="/work/shop"),
         plain("It is sunny.", "assistant", conversation="b", project="/work/sky"),
         plain("pnpm", conversation="a", skill="deploy"),
-    ).turns
+    ).messages
     assert (turn.previous, turn.cwd, turn.skill) == ("I used npm.", "/work/shop", "deploy")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_files_saved_on_windows_are_read(log, encoding):
-    log.write_bytes('{"role": "user", "content": "用制表符"}\r\n\r\n'.encode(encoding))
+    log.write_bytes('\ufeff{"role": "user", "content": "用制表符"}\r\n\r\n'.encode(encoding))
     read = followed(log)
     assert (read.texts, read.skipped) == (["用制表符"], 0)
 

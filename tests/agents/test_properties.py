@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lessond.agents.discovery import logs_under
-from lessond.agents.reading import turns_in
+from lessond.agents.reading import batches_in
 from lessond.agents.records import FoundLog
 from tests.agents import logs
 from tests.agents.logs import TIME, Follower
@@ -63,7 +63,7 @@ ODD_VALUES = [None, True, 7, 10**30, "", "\0\ud83d", [], [7], [{}], {}, {"text":
 
 def summary(follower):
     # A message's second id is known at once only if both lie in one batch.
-    turns = [replace(turn, copy_of=None) for turn in follower.turns]
+    turns = [replace(turn, copy_of=None) for turn in follower.messages]
     return turns, follower.ids, follower.calls, follower.skipped
 
 
@@ -80,7 +80,7 @@ def test_a_log_cut_at_any_bytes_gives_the_same_turns(agent, draws, max_bytes):
             logs.append(log, data[start:end])
             follower.follow(log)
         whole = logs.followed(log)
-    assert (whole.agent, whole.skipped, len(whole.turns) > 1) == (agent, 1, True)
+    assert (whole.agent, whole.skipped, len(whole.messages) > 1) == (agent, 1, True)
     assert summary(follower) == summary(whole)
 
 
@@ -96,8 +96,8 @@ def spoiled(value):
 @pytest.mark.parametrize("agent", SAMPLES)
 def test_odd_fields_never_yield_unstorable_turns(agent, log):
     logs.write(log, *(odd for record in SAMPLES[agent] for odd in (*spoiled(record), record)))
-    batches = list(turns_in(FoundLog(str(log), agent, "")))
-    turns = [turn for batch in batches for turn in batch.turns]
+    batches = list(batches_in(FoundLog(str(log), agent, "")))
+    turns = [turn for batch in batches for turn in batch.messages]
     assert turns
     for turn in turns:
         fields = [turn.id, turn.conversation, turn.text, turn.previous, turn.cwd or ""]
@@ -112,6 +112,6 @@ def test_real_logs_are_recognised_and_read_alike_in_small_batches(agent):
     paths = [Path(log.path) for log in logs_under([DATA / "logs" / agent])]
     whole, sliced = logs.followed(*paths), Follower(max_bytes=20_000).follow(*paths)
     assert {batch.agent for batch in whole.batches} == {agent}
-    assert whole.turns
+    assert whole.messages
     assert not [text for text in whole.texts if text.startswith(("<", "[Request", "Caveat:"))]
     assert summary(sliced) == summary(whole)

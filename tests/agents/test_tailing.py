@@ -49,7 +49,7 @@ def test_a_whole_last_line_is_taken_once_without_its_newline(log):
     follower = followed(log)
     assert follower.texts == ["one"]
     append(log, b"\r\n" + as_lines(plain("two")))
-    assert [turn.text for turn in follower.follow(log).batches[-1].turns] == ["two"]
+    assert [turn.text for turn in follower.follow(log).batches[-1].messages] == ["two"]
     assert follower.skipped == 0
 
 
@@ -62,9 +62,18 @@ def test_compression_and_restoration_repeat_nothing(log, tmp_path, pack):
     assert follower.follow(write(log, ONE, TWO, THREE)).texts == ["one", "two", "three"]
 
 
+def test_a_utf_16_log_cut_inside_a_character_is_read_as_it_grows(log):
+    whole = as_lines(ONE, TWO, THREE).decode().encode("utf-16")
+    log.write_bytes(whole[:-21])
+    follower = Follower(max_bytes=1).follow(log)
+    assert follower.texts == ["one", "two"]
+    append(log, whole[-21:])
+    assert (follower.follow(log).texts, follower.skipped) == (["one", "two", "three"], 0)
+
+
 def test_a_read_is_bounded(log):
     batch = read(FoundLog(str(write(log, ONE, TWO)), None, ""), None, max_bytes=10)
-    assert ([turn.text for turn in batch.turns], batch.more) == (["one"], True)
+    assert ([turn.text for turn in batch.messages], batch.more) == (["one"], True)
 
 
 @pytest.mark.parametrize(
@@ -109,13 +118,13 @@ def test_an_enormous_line_is_skipped_without_being_held(log):
 def test_no_part_of_a_secret_reaches_the_cursor(log):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     follower = followed(write(log, claude_reply(f"It is {token} " + "z" * 580), ONE))
-    assert "e5F6" not in follower.cursors[log] + follower.turns[0].previous
+    assert "e5F6" not in follower.cursors[log] + follower.messages[0].previous
 
 
 @pytest.mark.parametrize("cursor", ["junk", "[]", '{"version": 0}'])
 def test_a_foreign_cursor_restarts_the_read(log, cursor):
     batch = read(FoundLog(str(write(log, ONE)), None, ""), cursor)
-    assert (len(batch.turns), batch.restarted) == (1, True)
+    assert (len(batch.messages), batch.restarted) == (1, True)
 
 
 @pytest.mark.parametrize("content", [b"", b"\n", b'{"role": "us'])

@@ -82,6 +82,17 @@ def test_gemini_s_renamed_context_file_is_used(home, env, project):
     assert files(targets(["gemini-cli"], env, project), project) == {"NOTES.md": ("gemini-cli",)}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_saved_on_windows_are_read(home, env, project, encoding):
+    for path, settings in {
+        ".gemini/settings.json": '// Mine\r\n{"context": {"fileName": "NOTES.md"}}',
+        ".openclaw/openclaw.json": "// workspace: '/old'\r\n{workspace: '~/shop'}",
+    }.items():
+        put(home / path).write_text(settings, encoding)
+    found = targets(["gemini-cli", "openclaw"], env, project)
+    assert files(found, project) == {"NOTES.md": ("gemini-cli",), "AGENTS.md": ("openclaw",)}
+
+
 def test_a_project_s_skill_folders_lie_in_it_and_global_ones_at_home(home, env, tmp_path):
     for scope, folder in ((None, home), (tmp_path / "shop", tmp_path / "shop")):
         roots = [root for agent in AGENTS.values() for root in agent.skill_roots(env, scope)]

@@ -80,15 +80,15 @@ class HermesReader(Reader):
                 self.use_skill(string(mapping(arguments).get("name")))
             self.agent_called(function["name"], arguments)
 
-    def _emit(self, row: Record, content: str, said: list[str]) -> None:
-        if not any(said):
+    def _emit(self, row: Record, content: str, typed: list[str]) -> None:
+        if not any(typed):
             return
         key, occurrence = digest(content), row.get("occurrence")
         if occurrence is None:
             occurrence = self.counts.get(key, 0)
             self.counts[key] = occurrence + 1
         conversation = self.conversation or self.source.stem
-        for number, words in enumerate(said):
+        for number, words in enumerate(typed):
             self.owner_said(digest(conversation, key, occurrence, number), words)
 
 

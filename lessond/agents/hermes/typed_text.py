@@ -97,14 +97,14 @@ def _end_of_note(text: str) -> int:
 
 def _steering(text: str) -> list[str]:
     """Hermes appends steering to a result. Markers further up are part of the tool's output."""
-    said: list[str] = []
+    messages: list[str] = []
     end = len(text)
     for block in reversed(list(_STEERED.finditer(text))):
         if block.end() != end:
             break
-        said.insert(0, block[1].strip())
+        messages.insert(0, block[1].strip())
         end = block.start()
-    return said
+    return messages
 
 
 def _skill_instruction(text: str, *, bundle: bool) -> str:

@@ -4,7 +4,6 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from lessond.agents.agent import (
     Tables,
     expand,
     is_json_lines,
+    settings_text,
     subfolders,
     user_home,
 )
@@ -29,9 +29,83 @@ from lessond.agents.fields import Record, mapping, parse, string, text_of
 from lessond.agents.openclaw import typed_text
 from lessond.agents.records import MAX_LINE_BYTES
 
-WINDOW = "session_window"  # the type of the header that precedes a session's events
+_WINDOW = "session_window"  # the type of the header that precedes a session's events
 
 _WINDOW_COLUMNS = ("session_key", "chat_type", "spawned_by")
+_UNATTENDED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):|:heartbeat$")
+_GROUP_KEY = re.compile(r":(?:group|channel):")
+_OWN_FOLDER = re.compile(r"/(?:\.?openclaw(?:-\w+)?|\.clawdbot)/|/agents/[^/]+/sessions/")
+# The config is JSON5, and this is the one key that we need from it.
+_WORKSPACE = re.compile(r"""\bworkspace["']?\s*:\s*["']([^"'\n]+)["']""")
+_INSTRUCTION_CHARS = 20_000
+
+
+@dataclass
+class OpenClawReader(pi.PiReader):
+    group: bool = False
+    windowed: bool = False  # the database has described this session
+
+    def feed(self, record: Record) -> None:
+        kind = record.get("type")
+        if kind == _WINDOW:
+            self.windowed = True
+            self._classify(record["id"], record)
+        elif kind == "session" and self.windowed:
+            self.cwd = string(record.get("cwd"))
+        elif kind == "session":
+            super().feed(record)
+            self._classify(self.conversation, _indexed(self.source.path, self.conversation))
+        elif kind == "reset":
+            self.forget_context()
+        else:
+            super().feed(record)
+
+    def _classify(self, session: str, window: Record) -> None:
+        key = string(window.get("session_key"))
+        self.conversation = session
+        self.unattended = bool(window.get("spawned_by") or _UNATTENDED_KEY.search(key))
+        self.group = window.get("chat_type") in ("group", "channel") or bool(_GROUP_KEY.search(key))
+
+    def assistant(self, message: Record) -> None:
+        if message.get("model") not in ("delivery-mirror", "gateway-injected"):
+            super().assistant(message)
+
+    def typed(self, message: Record) -> list[str]:
+        text = text_of(message.get("content"))
+        if mapping(message.get("provenance")).get("kind") not in (None, "external_user"):
+            return []
+        is_owner = mapping(message.get("__openclaw")).get("senderIsOwner")
+        if is_owner is None:
+            is_owner = not self.group and not typed_text.is_from_group(text)
+        messages = []
+        for part in typed_text.messages_in(text) if is_owner else ():
+            skill, words = typed_text.split_skill(part)
+            if skill:
+                self.use_skill(skill)
+            messages.append(words)
+        return messages
+
+
+def _indexed(log: Path, session: str) -> Record:
+    """What the sessions.json beside a log says about it."""
+    index = log.with_name("sessions.json")
+    try:
+        return _read_index(index, index.stat().st_mtime_ns).get(session, {})
+    except OSError:
+        return {}
+
+
+@lru_cache(maxsize=1)
+def _read_index(index: Path, modified: int) -> dict[str, Record]:
+    return {
+        string(entry.get("sessionId")): {
+            "session_key": key,
+            "chat_type": entry.get("chatType"),
+            "spawned_by": entry.get("spawnedBy"),
+        }
+        for key, entry in mapping(parse(index.read_bytes())).items()
+        if isinstance(entry, dict)
+    }
 
 
 def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
@@ -42,7 +116,7 @@ def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
         window = windows.get(session, {})
         yield Session(
             id=session,
-            header={"type": WINDOW, "id": session} | {c: window.get(c) for c in _WINDOW_COLUMNS},
+            header={"type": _WINDOW, "id": session} | {c: window.get(c) for c in _WINDOW_COLUMNS},
             rows_from=partial(_rows, database, session),
             generation=watermarks.get(session, {}).get("generation"),
         )
@@ -75,84 +149,7 @@ def _unpack(packed: bytes) -> object:
         return None
 
 
-TABLES = Tables("openclaw-agent.sqlite", frozenset({"transcript_events"}), _sessions)
-
-
-_UNATTENDED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):|:heartbeat$")
-_GROUP_KEY = re.compile(r":(?:group|channel):")
-_OWN_FOLDER = re.compile(r"/(?:\.?openclaw(?:-\w+)?|\.clawdbot)/|/agents/[^/]+/sessions/")
-# The config is JSON5, and this is the one key that we need from it.
-_WORKSPACE = re.compile(r"""\bworkspace["']?\s*:\s*["']([^"'\n]+)["']""")
-_COMMENT_LINE = re.compile(r"^\s*//.*", re.MULTILINE)
-_INSTRUCTION_CHARS = 20_000
-
-
-@dataclass
-class OpenClawReader(pi.PiReader):
-    group: bool = False
-    windowed: bool = False  # the database has described this session
-
-    def feed(self, record: Record) -> None:
-        kind = record.get("type")
-        if kind == WINDOW:
-            self.windowed = True
-            self._classify(record["id"], record)
-        elif kind == "session" and self.windowed:
-            self.cwd = string(record.get("cwd"))
-        elif kind == "session":
-            super().feed(record)
-            self._classify(self.conversation, _indexed(self.source.path, self.conversation))
-        elif kind == "reset":
-            self.forget_context()
-        else:
-            super().feed(record)
-
-    def _classify(self, session: str, window: Record) -> None:
-        key = string(window.get("session_key"))
-        self.conversation = session
-        self.unattended = bool(window.get("spawned_by") or _UNATTENDED_KEY.search(key))
-        self.group = window.get("chat_type") in ("group", "channel") or bool(_GROUP_KEY.search(key))
-
-    def assistant(self, message: Record) -> None:
-        if message.get("model") not in ("delivery-mirror", "gateway-injected"):
-            super().assistant(message)
-
-    def typed(self, message: Record) -> list[str]:
-        text = text_of(message.get("content"))
-        if mapping(message.get("provenance")).get("kind") not in (None, "external_user"):
-            return []
-        is_owner = mapping(message.get("__openclaw")).get("senderIsOwner")
-        if is_owner is None:
-            is_owner = not self.group and not typed_text.is_from_group(text)
-        said = []
-        for part in typed_text.messages_in(text) if is_owner else ():
-            skill, words = typed_text.split_skill(part)
-            if skill:
-                self.use_skill(skill)
-            said.append(words)
-        return said
-
-
-def _indexed(log: Path, session: str) -> Record:
-    """What the sessions.json beside a log says about it."""
-    index = log.with_name("sessions.json")
-    try:
-        return _read_index(index, index.stat().st_mtime_ns).get(session, {})
-    except OSError:
-        return {}
-
-
-@lru_cache(maxsize=1)
-def _read_index(index: Path, modified: int) -> dict[str, Record]:
-    return {
-        string(entry.get("sessionId")): {
-            "session_key": key,
-            "chat_type": entry.get("chatType"),
-            "spawned_by": entry.get("spawnedBy"),
-        }
-        for key, entry in mapping(parse(index.read_bytes())).items()
-        if isinstance(entry, dict)
-    }
+_TABLES = Tables("openclaw-agent.sqlite", frozenset({"transcript_events"}), _sessions)
 
 
 def _recognises(path: Path, records: Sequence[Record]) -> bool:
@@ -186,11 +183,8 @@ def _home(env: Env) -> Path:
 
 
 def _workspaces(env: Env) -> list[Path]:
-    named = []
-    with suppress(OSError):
-        config = (_home(env) / "openclaw.json").read_text(errors="replace")
-        named = [expand(path, env) for path in _WORKSPACE.findall(_COMMENT_LINE.sub("", config))]
-    named = [path for path in named if path.is_absolute()]
+    written = _WORKSPACE.findall(settings_text(_home(env) / "openclaw.json"))
+    named = [folder for path in written if (folder := expand(path, env)).is_absolute()]
     default = expand(env.get("OPENCLAW_WORKSPACE_DIR") or str(_home(env) / "workspace"), env)
     return list(dict.fromkeys([default, *named] if os.path.isdir(default) or not named else named))
 
@@ -229,9 +223,9 @@ AGENT = Agent(
     home=_home,
     log_roots=_log_roots,
     is_log=lambda folder, name: (
-        is_json_lines(name) if folder == "sessions" else name == TABLES.file_name
+        is_json_lines(name) if folder == "sessions" else name == _TABLES.file_name
     ),
     skill_roots=_skill_roots,
     instructions=_instructions,
-    tables=TABLES,
+    tables=_TABLES,
 )
