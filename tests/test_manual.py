@@ -12,8 +12,9 @@ from pydantic import BaseModel
 from lessond.cli.root import cli
 from lessond.config.settings import Settings
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+ROOT = Path(__file__).resolve().parents[1]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 EXAMPLE = (ROOT / "config.example.toml").read_text()
 
 
@@ -54,7 +55,37 @@ def test_the_help_lists_every_command_with_its_whole_summary(home):
     assert shown.index(" inbox ") < shown.index(" detect ")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def links(page):
+    """The file and the anchor of each relative link on a page."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    for file, anchor in links(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors(file), file
+
+
+def test_the_readme_lists_every_page():
+    assert set(MANUAL) - {file for file, _ in links(ROOT / "README.md")} == set()
+
+
+def test_each_page_that_a_file_mentions_exists():
+    files = [*PAGES, ROOT / "Makefile", *ROOT.glob("*.toml"), *ROOT.glob("systemd/*")]
+    for folder in ("lessond", "benchmarks", "tests"):
+        files += ROOT.glob(f"{folder}/**/*.py")
+    # A path after "@" or "/" belongs to a test's invented project.
+    mention = re.compile(r"(?<![\w@/])docs/[\w/-]+\.(?:md|png)")
+    mentioned = [(file, path) for file in files for path in mention.findall(file.read_text())]
+    assert [(file, path) for file, path in mentioned if not (ROOT / path).exists()] == []

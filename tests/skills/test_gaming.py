@@ -101,7 +101,7 @@ def test_a_short_skill_is_not_taken_for_a_hollow_one(text):
 
 
 PLAIN_FACTS = pytest.mark.xfail(
-    strict=True, reason="plain facts earn no credit: see the limits in docs/scoring.md"
+    strict=True, reason="plain facts earn no credit: see docs/reference/scoring.md"
 )
 
 
