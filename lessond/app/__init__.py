@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lessond.config.folders import Folders, home_of, with_stored
+from lessond.config.folders import Folders, home_of
 from lessond.config.loading import load_settings, version_of
 from lessond.config.settings import Settings
+from lessond.config.variables import with_stored
 from lessond.store.database import Store
 from lessond.store.restoring import finish_restore
 

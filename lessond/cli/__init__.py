@@ -6,7 +6,7 @@ import sys
 from typing import NoReturn
 
 from lessond.cli.agent_shell import refuse_an_agents_decision
-from lessond.cli.memory_context import ran_directly
+from lessond.cli.quick import ran_directly
 from lessond.errors import LessondError
 
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lessond.cli.common import BY, AsJson, ProposalId, emit, load_app, number
+from lessond.cli.common import BY, emit, load_app
+from lessond.cli.options import AsJson, ProposalId, number
+from lessond.cli.quick import print_inbox
 from lessond.errors import InputError
 from lessond.scopes import Scope
 
@@ -29,26 +31,16 @@ def inbox(
     as_json: AsJson = False,
 ) -> None:
     """List the proposals that wait for you."""
-    from lessond.cli import screen
-    from lessond.handlers import reports
-
-    app = load_app()
-    if review:
+    if not review:
+        print_inbox(as_json)
+    elif as_json:
+        raise InputError("--review asks questions, so it cannot be used with --json.")
+    else:
         from lessond.cli.review import walk_through
+        from lessond.handlers import reports
 
-        if as_json:
-            raise InputError("--review asks questions, so it cannot be used with --json.")
+        app = load_app()
         walk_through(app, [listed["id"] for listed in reports.inbox(app)])
-        return
-    emit(
-        reports.inbox(app),
-        as_json,
-        lambda rows: screen.table(
-            ("ID", "Kind", "Proposal"),
-            ((row["id"], row["kind"], row["title"]) for row in rows),
-            empty="Nothing waits for you.",
-        ),
-    )
 
 
 @commands.command()

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson
 from lessond.errors import InputError
 from lessond.text.display import Json
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import typer
 
-from lessond.cli.common import AsJson, Offline, emit, load_app
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson, Offline
 
 commands = typer.Typer()
 

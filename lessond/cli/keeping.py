@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app, number
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson, number
 from lessond.errors import InputError
 
 if TYPE_CHECKING:

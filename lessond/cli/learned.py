@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from lessond.cli.common import BY, AsJson, PatternId, emit, load_app, number
+from lessond.cli.common import BY, emit, load_app
+from lessond.cli.options import AsJson, PatternId, number
 
 if TYPE_CHECKING:
     from lessond.app import App

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app
-from lessond.cli.memory_context import DEFAULT_BUDGET, print_context
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson
+from lessond.cli.quick import DEFAULT_BUDGET, print_context
 from lessond.errors import MissingDependencyError
 
 if TYPE_CHECKING:

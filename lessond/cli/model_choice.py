@@ -10,8 +10,8 @@ import typer
 from lessond.app import App
 from lessond.cli import screen
 from lessond.cli.agent_shell import is_an_agents_shell
-from lessond.config.folders import with_stored
 from lessond.config.llm import LlmSettings
+from lessond.config.variables import with_stored
 from lessond.daemon.process import take_in_unless_running
 from lessond.setup import first_look
 from lessond.setup.config_file import ConfigFile

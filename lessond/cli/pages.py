@@ -45,6 +45,11 @@ def _evolution(found: Json) -> None:
     say(f"Evolution {schedule}{outcome}. {found['note'] or ''}".rstrip())
 
 
+def inbox(listed: list[Json]) -> None:
+    rows = ((row["id"], row["kind"], row["title"]) for row in listed)
+    table(("ID", "Kind", "Proposal"), rows, empty="Nothing waits for you.")
+
+
 def proposal(found: Json) -> None:
     say(f"#{found['id']}  {found['heading']}  ({found['state']})", "bold")
     say(f"\n  {found['text']}\n", "bold cyan")

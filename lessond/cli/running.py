@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson
+from lessond.cli.quick import print_status
 
 commands = typer.Typer()
 
@@ -43,10 +45,7 @@ def run(
 @commands.command()
 def status(as_json: AsJson = False) -> None:
     """Show what has been read, what waits and what is wrong."""
-    from lessond.cli import pages
-    from lessond.handlers import status as health
-
-    emit(health.status(load_app()), as_json, pages.status)
+    print_status(as_json)
 
 
 @commands.command()

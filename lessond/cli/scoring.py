@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson
 
 commands = typer.Typer()
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from lessond.cli.common import AsJson, emit, load_app
+from lessond.cli.common import emit, load_app
+from lessond.cli.options import AsJson
 
 commands = typer.Typer()
 service = typer.Typer(help="Run lessond in the background from login.", no_args_is_help=True)

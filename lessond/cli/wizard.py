@@ -10,9 +10,10 @@ import typer
 from lessond.cli import first_lessons, screen
 from lessond.cli.common import load_app
 from lessond.cli.model_choice import WHAT_IS_SENT, ask_for_model
-from lessond.config.folders import home_of, with_stored
+from lessond.config.folders import home_of
 from lessond.config.loading import load_settings
 from lessond.config.settings import TelegramSettings
+from lessond.config.variables import with_stored
 from lessond.errors import InputError
 from lessond.handlers import reports
 from lessond.setup import first_look

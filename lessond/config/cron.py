@@ -1,4 +1,8 @@
-"""Ordinary five-field cron, in which 0 is Sunday. APScheduler's reading makes it Monday."""
+"""Ordinary five-field cron, in which 0 is Sunday.
+
+No library that we tried will do. APScheduler reads 0 as Monday, cronsim fails three of the cases
+in our tests, and croniter fires twice in an hour that daylight saving repeats.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +36,7 @@ class Cron:
 
     @classmethod
     def parse(cls, text: str) -> "Cron":
-        """Raises `ValueError`, worded for the person who wrote the text."""
+        """Parse a schedule. A `ValueError` is worded for the person who wrote it."""
         text = text.strip().lower()
         fields = _SHORTHANDS.get(text, text).split()
         if len(fields) != 5:
@@ -52,9 +56,9 @@ class Cron:
         return cron
 
     def next_after(self, moment: datetime, zone: tzinfo | None = None) -> datetime:
-        """The first slot after `moment`, in the machine's zone unless one is given.
+        """Return the first run after `moment`, in the machine's zone unless one is given.
 
-        A time that the clocks repeat is one slot, the earlier. One that they skip comes after.
+        A time that the clocks repeat runs once, the first time. One that they skip runs just after.
         """
         slots = self._slots(moment.astimezone(zone).date(), zone)
         return next(slot for slot in slots if slot > moment)

@@ -16,7 +16,7 @@ from lessond.lessons.patterns import Pattern
 from lessond.lessons.stages import LADDER, SHOWN, Stage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, stamp
-from lessond.store.proposals import Proposal, ProposalState
+from lessond.store.proposals import ProposalState
 from lessond.text.display import Json
 from lessond.text.words import words
 
@@ -53,7 +53,7 @@ def search_patterns(app: App, query: str, limit: int) -> list[Json]:
 
 def inbox(app: App) -> list[Json]:
     with app.store.read() as tx:
-        return [_listed(proposal) for proposal in proposals.inbox(tx)]
+        return [proposal.summary() for proposal in proposals.inbox(tx)]
 
 
 def describe_proposal(app: App, proposal_id: int) -> Json:
@@ -61,7 +61,7 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
         proposal = decisions.find(tx, proposal_id)
         view = decisions.view(app, tx, proposal)
         return {
-            **_listed(proposal),
+            **proposal.summary(),
             "state": proposal.state,
             "decided_by": None if proposal.state is ProposalState.OPEN else proposal.decided_by,
             "withdrawn_because": proposal.withdrawn_because,
@@ -136,15 +136,6 @@ def _details(tx: ReadTx, assessment: Assessment) -> Json:
             }
             for sighting_id, sighting in sightings.of_pattern(tx, pattern_id).items()
         ],
-    }
-
-
-def _listed(proposal: Proposal) -> Json:
-    return {
-        "id": proposal.id,
-        "kind": proposal.kind,
-        "title": proposal.title,
-        "created_at": stamp(proposal.created_at),
     }
 
 

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from lessond.app import App
-from lessond.config.folders import file_with, stored_variables
+from lessond.config.variables import file_with, stored_variables
 from lessond.errors import LessondError, MissingDependencyError
 from lessond.store.own_files import replacing, write_privately
 

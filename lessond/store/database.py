@@ -4,18 +4,23 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, date, datetime
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lessond.errors import LessondError
 from lessond.store.own_files import held
-from lessond.store.schema import SCHEMA_VERSION, migrations
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+    from sqlite_utils.db import Table
+
+Row: TypeAlias = dict[str, Any]
+
+SCHEMA_VERSION = 2  # the number of the last migration in schema.py
 
 OLDEST = (3, 26)  # that of Red Hat 8
 FIX = (
@@ -27,42 +32,55 @@ FIX = (
 _EXTENSIONS = {"FTS5": "CREATE VIRTUAL TABLE words USING fts5 (word)", "JSON1": "SELECT json('1')"}
 
 
-def shortcoming() -> str | None:
-    found = f"This Python has SQLite {sqlite3.sqlite_version}"
-    if sqlite3.sqlite_version_info < OLDEST:
-        return f"{found}, and lessond needs {OLDEST[0]}.{OLDEST[1]} or later."
-    if missing := [name for name, use in _EXTENSIONS.items() if not _understands(use)]:
-        return f"{found} without {' or '.join(missing)}, which lessond needs."
-    return None
-
-
-@cache
-def _understands(sql: str) -> bool:
-    with closing(sqlite3.connect(":memory:")) as database:
-        try:
-            database.execute(sql)
-        except sqlite3.OperationalError:
-            return False
-    return True
-
-
-Row: TypeAlias = dict[str, Any]
-
 _LOCK_WAIT_SECONDS = 30
 _CACHE_KIB = 256
+_DAMAGED = "It was left as it is. Restore it from a backup, or move it away to start afresh."
+_REMEDIES = {
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_FULL: "Nothing was lost. Free some disk space.",
+    sqlite3.SQLITE_IOERR: "Nothing was lost. Check the disk and its free space.",
+    sqlite3.SQLITE_READONLY: "Nothing was lost. Make the file and its folder writable.",
+    sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
+    sqlite3.SQLITE_BUSY: "Another program holds it. Close that program and try again.",
+}
 
 
-class ReadTx(Protocol):
+class ReadTx:
     """A transaction that can only read. A function that takes one changes nothing."""
 
-    def select(self, sql: str, *params: object) -> sqlite3.Cursor: ...
-
-
-class Tx(Database):
-    """A transaction that holds the write lock. It serves as a `ReadTx` too."""
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
 
     def select(self, sql: str, *params: object) -> sqlite3.Cursor:
-        return self.conn.execute(sql, params)
+        return self._connection.execute(sql, params)
+
+
+class Tx(ReadTx):
+    """A transaction that holds the write lock. `tx["name"]` is a sqlite-utils table inside it."""
+
+    @property
+    def conn(self) -> sqlite3.Connection:
+        return self._connection
+
+    def execute(
+        self, sql: str, params: Sequence[object] | Mapping[str, object] = ()
+    ) -> sqlite3.Cursor:
+        return self._connection.execute(sql, params)
+
+    def atomic(self) -> AbstractContextManager[object]:
+        """Undo only the changes of the `with` block if it raises."""
+        return self.database.atomic()
+
+    def __getitem__(self, table: str) -> "Table":
+        return self.database.table(table)
+
+    @cached_property
+    def database(self) -> "Database":
+        # Imported here because it is slow to load, and commands that only read never need it.
+        from sqlite_utils import Database
+
+        return Database(self._connection, execute_plugins=False)
 
 
 class StoreError(LessondError):
@@ -107,61 +125,60 @@ class Store:
             tx.conn.backup(copy)
 
     def empty_log(self) -> None:
-        """After deleting something for good: the write-ahead log still holds the old pages."""
+        """Empty the write-ahead log, which would otherwise keep the pages of deleted rows."""
         with self._explained():
-            self._connection().conn.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._for_this_thread().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def compact(self) -> bool:
-        """Write the file afresh, so that no byte of what was deleted stays between its rows.
+        """Rewrite the file, so that no byte of a deleted row stays in it.
 
-        False if a long read elsewhere has kept the old pages in use.
+        Returns False if a long read elsewhere has kept the old pages in use.
         """
         with self._explained():
-            connection = self._connection().conn
+            connection = self._for_this_thread().conn
             connection.execute("VACUUM")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def close(self) -> None:
         """Close this thread's connection."""
-        if db := self._local.__dict__.pop("db", None):
-            db.close()
+        if tx := self._local.__dict__.pop("tx", None):
+            tx.conn.close()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Tx]:
         with self._explained():
-            db = self._connection()
-            db.conn.execute(begin)
-            try:
-                yield db
-                db.conn.commit()
-            except BaseException:
-                db.conn.rollback()
-                raise
+            tx = self._for_this_thread()
+            tx.execute(begin)
+            with tx.conn:
+                yield tx
 
-    def _connection(self) -> Tx:
-        db: Tx | None = getattr(self._local, "db", None)
-        if db is None:
+    def _for_this_thread(self) -> Tx:
+        tx: Tx | None = getattr(self._local, "tx", None)
+        if tx is None:
             connection = sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS)
-            db = self._local.db = Tx(connection, execute_plugins=False)
+            tx = self._local.tx = Tx(connection)
             connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("PRAGMA recursive_triggers = ON")
             connection.execute("PRAGMA secure_delete = ON")
             # In WAL mode a power cut can then undo the last commits, but never part of one.
             connection.execute("PRAGMA synchronous = NORMAL")
             # Each thread has a cache, which any other's write empties. The system's is shared.
             connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
-        return db
+        return tx
 
     def _migrate(self) -> None:
-        db = self._connection()
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        tx = self._for_this_thread()
+        (version,) = tx.execute("PRAGMA user_version").fetchone()
         if version > SCHEMA_VERSION:
             raise StoreError(
                 f"{self.path} was written by a newer lessond (format {version}; this one reads up "
                 f"to {SCHEMA_VERSION}). It was left untouched. Upgrade lessond."
             )
         if version < SCHEMA_VERSION:
-            db.enable_wal()
-            migrations.apply(db)
+            from lessond.store.schema import migrations
+
+            tx.database.enable_wal()
+            migrations.apply(tx.database)
             self.empty_log()  # or what a migration removed would stay in the old pages
 
     @contextmanager
@@ -175,16 +192,14 @@ class Store:
             raise StoreError(f"Cannot use {self.path}: {error}. {remedy}") from error
 
 
-_DAMAGED = "It was left as it is. Restore it from a backup, or move it away to start afresh."
-_REMEDIES = {
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_FULL: "Nothing was lost. Free some disk space.",
-    sqlite3.SQLITE_IOERR: "Nothing was lost. Check the disk and its free space.",
-    sqlite3.SQLITE_READONLY: "Nothing was lost. Make the file and its folder writable.",
-    sqlite3.SQLITE_CANTOPEN: "Check the permissions of the file and its folder.",
-    sqlite3.SQLITE_BUSY: "Another program holds it. Close that program and try again.",
-}
+def shortcoming() -> str | None:
+    """Say what this Python's SQLite lacks that lessond needs, if anything."""
+    found = f"This Python has SQLite {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info < OLDEST:
+        return f"{found}, and lessond needs {OLDEST[0]}.{OLDEST[1]} or later."
+    if missing := [name for name, use in _EXTENSIONS.items() if not _understands(use)]:
+        return f"{found} without {' or '.join(missing)}, which lessond needs."
+    return None
 
 
 def rows(tx: ReadTx, sql: str, *params: object) -> list[Row]:
@@ -196,18 +211,18 @@ def rows(tx: ReadTx, sql: str, *params: object) -> list[Row]:
 def take_rows(tx: Tx, table_where: str, *params: object) -> list[Row]:
     """Delete rows and return them, which SQLite cannot do in one statement before 3.35."""
     found = rows(tx, f"SELECT * FROM {table_where}", *params)
-    tx.conn.execute(f"DELETE FROM {table_where}", params)
+    tx.execute(f"DELETE FROM {table_where}", params)
     return found
 
 
 def scalar(tx: ReadTx, sql: str, *params: object) -> Any:
-    """The first column of the first row, or None."""
+    """Return the first column of the first row, or None."""
     found = tx.select(sql, *params).fetchall()
     return found[0][0] if found else None
 
 
 def stamp(time: datetime) -> str:
-    """A time as it is stored: UTC at a fixed width, so that text order is time order."""
+    """Format a time for storage: in UTC at a fixed width, so that text order is time order."""
     return time.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
@@ -223,10 +238,20 @@ def update_row(tx: Tx, table: str, row_id: int, columns: Mapping[str, object]) -
     if columns:
         assignments = ", ".join(f"{name} = ?" for name in columns)
         values = [*map(_stored, columns.values()), row_id]
-        tx.conn.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", values)
+        tx.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", values)
 
 
 def _stored(value: object) -> object:
     if isinstance(value, datetime):
         return stamp(value)
     return json.dumps(value) if isinstance(value, dict | list | tuple) else value
+
+
+@cache
+def _understands(sql: str) -> bool:
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute(sql)
+        except sqlite3.OperationalError:
+            return False
+    return True

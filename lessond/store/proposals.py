@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from lessond.errors import InputError
 from lessond.store import outbox
@@ -36,6 +36,11 @@ class Proposal:
     def details_as(self, shape: type[Details]) -> Details:
         """The details, as the TypedDict that this kind of proposal stores."""
         return cast(Details, self.details)
+
+    def summary(self) -> dict[str, Any]:
+        """The proposal as the inbox lists it in JSON."""
+        created_at = stamp(self.created_at)
+        return {"id": self.id, "kind": self.kind, "title": self.title, "created_at": created_at}
 
     @property
     def withdrawn_because(self) -> str | None:

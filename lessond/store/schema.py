@@ -1,4 +1,8 @@
-"""The database's format. A released migration is never edited: a change is a new one."""
+"""The database's migrations.
+
+A released migration is never edited. To change the format, add one here and raise
+`SCHEMA_VERSION` in database.py.
+"""
 
 import hashlib
 from importlib.resources import files
@@ -7,8 +11,6 @@ from sqlite_utils import Database, Migrations
 
 from lessond.text.redaction import redact
 from lessond.text.similarity import stance_term
-
-SCHEMA_VERSION = 2
 
 migrations = Migrations("lessond")
 
@@ -33,7 +35,7 @@ def version_2(db: Database) -> None:
 
 
 def _redact_again(db: Database) -> None:
-    """Format 1 knew secrets only by a list of shapes."""
+    """Redact the stored text again, since format 1 caught fewer kinds of secret."""
     db.conn.create_function("redact", 1, lambda text: text and redact(text))
     for table, columns in {
         "turns": ("text", "previous"),

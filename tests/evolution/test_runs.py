@@ -168,7 +168,7 @@ def corrected(home, text="No, always put breaking changes first.", conversation=
 def test_a_correction_becomes_a_case_that_outlives_its_turn(home, skill, model):
     corrected(home)
     with home.app.store.write() as tx:
-        tx.executescript("DELETE FROM turns; DELETE FROM sightings")
+        tx.conn.executescript("DELETE FROM turns; DELETE FROM sightings")
     evolve(home, skill)
     evolve(home, skill)
     (request,) = asked(model, "correction")

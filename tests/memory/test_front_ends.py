@@ -7,7 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from lessond.api import Memory
-from lessond.cli.memory_context import ran_directly
+from lessond.cli.quick import ran_directly
 from lessond.memory.briefing import context
 from tests.support.home import eventually
 
@@ -51,7 +51,7 @@ def test_the_context_holds_what_applies_to_the_project(home, memory, improve):
 
 
 def test_the_context_imports_nothing_slow_and_creates_nothing(home):
-    program = "from lessond.cli.memory_context import *; assert ran_directly(['context'])"
+    program = "from lessond.cli.quick import *; assert ran_directly(['context'])"
     command = [sys.executable, "-X", "importtime", "-c", program]
     done = subprocess.run(command, env=home.env, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

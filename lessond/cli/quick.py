@@ -1,0 +1,82 @@
+"""`context`, `inbox` and `status`, which run without typer because they have to start quickly.
+
+Each imports only what it uses. Their help, and any mistake in their options, is left to typer.
+"""
+
+import gc
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from lessond.cli.common import emit
+
+DEFAULT_BUDGET = 1000
+
+
+def ran_directly(arguments: list[str]) -> bool:
+    """Run the command if it is one of these three and is well formed, and say whether it was."""
+    match arguments:
+        case ["inbox" | "status" as name, *options] if options in ([], ["--json"]):
+            # Nearly all that these create comes from imports and lives until the exit.
+            gc.disable()
+            (print_inbox if name == "inbox" else print_status)(as_json=bool(options))
+            gc.freeze()
+        case ["context", *options] if parsed := _context_options(options):
+            print_context(**parsed)
+        case _:
+            return False
+    return True
+
+
+def print_inbox(as_json: bool) -> None:
+    """List the open proposals. That takes no setting, so the config is not loaded."""
+    from lessond.cli import pages
+    from lessond.config.folders import Folders
+    from lessond.store import proposals
+    from lessond.store.database import Store
+    from lessond.store.restoring import finish_restore
+
+    folders = Folders.of(os.environ)
+    finish_restore(folders)
+    with Store(folders.database).read() as tx:
+        listed = [proposal.summary() for proposal in proposals.inbox(tx)]
+    emit(listed, as_json, pages.inbox)
+
+
+def print_status(as_json: bool) -> None:
+    from lessond.app import App
+    from lessond.cli import pages
+    from lessond.handlers.status import status
+
+    emit(status(App.load()), as_json, pages.status)
+
+
+def print_context(project: Path, budget: int, user: str | None, hook: bool, as_json: bool) -> None:
+    from lessond.memory.briefing import context
+    from lessond.text.display import estimate_tokens
+
+    text = context(os.environ, str(project.absolute()), user, budget)
+    if hook:
+        output = {"hookEventName": "SessionStart", "additionalContext": text}
+        print(json.dumps({"hookSpecificOutput": output}))
+    elif as_json:
+        print(json.dumps({"context": text, "tokens": estimate_tokens(text)}, indent=2))
+    else:
+        print(text, end="")
+
+
+def _context_options(arguments: list[str]) -> dict[str, Any] | None:
+    import argparse
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--project", type=Path, default=Path())
+    parser.add_argument("--budget", type=int, default=DEFAULT_BUDGET)
+    parser.add_argument("--user")
+    parser.add_argument("--hook", action="store_true")
+    parser.add_argument("--json", action="store_true", dest="as_json")
+    try:
+        options, unknown = parser.parse_known_args(arguments)
+    except argparse.ArgumentError:
+        return None
+    return None if unknown or options.budget < 0 else vars(options)
