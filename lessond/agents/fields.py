@@ -11,7 +11,6 @@ from lessond.text.files import decode
 
 Record = dict[str, Any]
 
-
 # Harnesses name their tags like `ide_selection` or `system-reminder`; pasted HTML does not.
 _LEADING_SPAN = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)(?:\s[^>]*)?>.*?</\1>", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -42,8 +42,8 @@ def read_file(file: IO[bytes], source: LogSource, saved: Record, max_bytes: int)
         agent = AGENTS[batch.agent]
     elif opening := list(islice(lines.values(0, MAX_LINE_BYTES), _SNIFFED_RECORDS)):
         agent = _sniff(source, opening)
-    elif _opening(lines)[:1] in ("", "{"):
-        return {}  # it has no whole line yet, but may become a log
+    elif _is_unfinished(lines):
+        return {}
     else:
         raise _unknown_format(source)
 
@@ -175,6 +175,12 @@ def _sniff(source: LogSource, opening: list[object]) -> Agent:
         if agent.recognises(source.path, records):
             return agent
     raise _unknown_format(source)
+
+
+def _is_unfinished(lines: _Lines) -> bool:
+    """Whether a file with no whole line may yet become a log. One with bare CRs never will."""
+    start = lines.stream_from(0).read(_BUFFER_BYTES)
+    return _opening(lines)[:1] in ("", "{") and b"}\r{" not in start
 
 
 def _opening(lines: _Lines) -> str:

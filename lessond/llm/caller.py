@@ -3,9 +3,7 @@
 import asyncio
 import threading
 import weakref
-from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,7 +15,6 @@ from lessond.llm.claude_cli import ClaudeCli
 from lessond.llm.codex_cli import CodexCli
 from lessond.llm.errors import (
     BadReplyError,
-    BudgetSpentError,
     ModelBusyError,
     ModelInterruptedError,
     ModelUnavailableError,
@@ -26,126 +23,21 @@ from lessond.llm.exchange import Completion, Ledger, Provider, Request, estimate
 from lessond.llm.http import Client
 from lessond.llm.ollama import OllamaOr
 from lessond.llm.openai import OpenAiChat
-from lessond.llm.waiting import Loop
+from lessond.llm.waiting import Deadlines, Loop, Reservations
 
 Send = Callable[[Request], Awaitable[Completion]]
-
-_WINDOW_STEP = 1024  # context windows are multiples of this
-_PADDING = "\n" + ". " * 32
-
-
-async def diagnosed(send: Send, role: Role, request: Request) -> Completion:
-    """A reply to the whole prompt. `BadReplyError` means that a different prompt may get one."""
-    first = await _blaming_the_text(send, role, request)
-    if _fills_a_window(first.prompt_tokens, request):
-        # Some servers cut a prompt to their window in silence, and then count what is left.
-        # If the round count was chance, a longer prompt has a higher one.
-        longer = replace(request, prompt=request.prompt + _PADDING)
-        if (await _blaming_the_text(send, role, longer)).prompt_tokens <= first.prompt_tokens:
-            raise BadReplyError(
-                f"The server cut the prompt to {first.prompt_tokens:,} tokens, so its reply was "
-                "discarded. Give the model a larger context window."
-            )
-    return first
-
-
-async def _blaming_the_text(send: Send, role: Role, request: Request) -> Completion:
-    """Providers fail in the same way for a bad setting as for a text that they will not take.
-
-    Only the first is mended by waiting, and the second must not hold up the work behind it.
-    The text is to blame if a harmless request works between two failures of this one.
-    """
-    try:
-        return await send(request)
-    except ModelUnavailableError as error:
-        if not error.may_be_the_text:
-            raise
-    await send(_harmless(role, request))
-    try:
-        return await send(request)
-    except ModelUnavailableError as error:
-        if not error.may_be_the_text:
-            raise
-        raise BadReplyError(
-            f"The model answers other requests, but not this text: {error.what} "
-            "If this keeps happening, choose another model."
-        ) from None
-
-
-def _harmless(role: Role, request: Request) -> Request:
-    """An actor's system prompt is a skill, which may be the flagged text. The others are ours.
-
-    Ours stays, so that a model which refuses it is paused rather than every message passed over.
-    """
-    system = "Be brief." if role is Role.ACTOR and request.system else request.system
-    return replace(request, system=system, prompt="Say OK.")
-
-
-def _fills_a_window(counted: int, request: Request) -> bool:
-    """Servers keep a few tokens more or fewer than the window, or than half of it."""
-    is_round = counted >= _WINDOW_STEP - 4 and (counted + 4) % _WINDOW_STEP <= 8
-    return is_round and counted < len((request.system + request.prompt).encode())
-
-
-_LONGEST_QUEUE = 4  # calls; none waits longer than this many timeouts
-
-
-class Reservations:
-    """A reservation is far above a call's usual cost, so one that does not fit may fit soon."""
-
-    def __init__(self) -> None:
-        self._open: Counter[Budget] = Counter()
-        self._changed = asyncio.Condition()
-
-    @asynccontextmanager
-    async def held(self, budget: Budget, reserve: Callable[[], int]) -> AsyncIterator[int]:
-        async with self._changed:
-            while True:
-                try:
-                    # The ledger may wait for a lock, and other calls share this loop.
-                    entry = await asyncio.to_thread(reserve)
-                    break
-                except BudgetSpentError:
-                    if not self._open[budget]:
-                        raise
-                await self._changed.wait()
-            self._open[budget] += 1
-        try:
-            yield entry
-        finally:
-            async with self._changed:
-                self._open[budget] -= 1
-                self._changed.notify_all()
-
-
-class Deadlines:
-    """A local server answers one call at a time, so each answer restarts the others' clocks."""
-
-    def __init__(self) -> None:
-        self._waiting: dict[asyncio.Timeout, tuple[float, float]] = {}
-
-    @asynccontextmanager
-    async def within(self, seconds: float) -> AsyncIterator[None]:
-        now = asyncio.get_running_loop().time
-        async with asyncio.timeout(seconds) as own:
-            self._waiting[own] = (seconds, now() + seconds * _LONGEST_QUEUE)
-            try:
-                yield
-            finally:
-                del self._waiting[own]
-        for other, (allowed, latest) in self._waiting.items():
-            if not other.expired():
-                other.reschedule(min(now() + allowed, latest))
-
-
 Paid = Callable[[int], None]  # told the cost of each reply, usable or not
 
 _ATTEMPTS = 3
 _MOST_BELIEVABLE = 10_000_000  # tokens for one call
 _LONGEST_RETRY_AFTER = 60  # seconds; a longer wait is the job queue's to make
+_WINDOW_STEP = 1024  # context windows are multiples of this
+_PADDING = "\n" + ". " * 32
 
 
 class Caller:
+    """Sends requests with retries, and charges each attempt to the budget."""
+
     def __init__(
         self,
         settings: LlmSettings,
@@ -178,7 +70,7 @@ class Caller:
 
             return await self._retrying(ask_model)
 
-        return self._loop.run(diagnosed(send, role, request))
+        return self._loop.run(_diagnosed(send, role, request))
 
     def close(self) -> None:
         self._loop.close()
@@ -227,6 +119,61 @@ class Caller:
                 "Set it in the environment that lessond runs in.",
             )
         return key
+
+
+async def _diagnosed(send: Send, role: Role, request: Request) -> Completion:
+    """Get a reply to the whole prompt, or raise `BadReplyError` if this prompt is the fault."""
+    first = await _blaming_the_text(send, role, request)
+    if _fills_a_window(first.prompt_tokens, request):
+        # Some servers cut a prompt to their window in silence, and then count what is left.
+        # If the round count was chance, a longer prompt has a higher one.
+        longer = replace(request, prompt=request.prompt + _PADDING)
+        if (await _blaming_the_text(send, role, longer)).prompt_tokens <= first.prompt_tokens:
+            raise BadReplyError(
+                f"The server cut the prompt to {first.prompt_tokens:,} tokens, so its reply was "
+                "discarded. Give the model a larger context window."
+            )
+    return first
+
+
+async def _blaming_the_text(send: Send, role: Role, request: Request) -> Completion:
+    """Send the request, and if it fails find out whether its text is the cause.
+
+    Providers fail in the same way for a bad setting as for a text that they will not take. Only
+    the first is mended by waiting, and the second must not hold up the work behind it.
+    The text is to blame if a harmless request works between two failures of this one.
+    """
+    try:
+        return await send(request)
+    except ModelUnavailableError as error:
+        if not error.may_be_the_text:
+            raise
+    await send(_harmless(role, request))
+    try:
+        return await send(request)
+    except ModelUnavailableError as error:
+        if not error.may_be_the_text:
+            raise
+        raise BadReplyError(
+            f"The model answers other requests, but not this text: {error.what} "
+            "If this keeps happening, choose another model."
+        ) from None
+
+
+def _harmless(role: Role, request: Request) -> Request:
+    """The same request with nothing in it that a provider could object to.
+
+    An actor's system prompt is a skill, which may be the flagged text, so it is replaced. Our own
+    prompts stay, so that a model which refuses them is paused and no message is skipped for it.
+    """
+    system = "Be brief." if role is Role.ACTOR and request.system else request.system
+    return replace(request, system=system, prompt="Say OK.")
+
+
+def _fills_a_window(counted: int, request: Request) -> bool:
+    """Whether the count is within a few tokens of a round number, as that of a cut prompt is."""
+    is_round = counted >= _WINDOW_STEP - 4 and (counted + 4) % _WINDOW_STEP <= 8
+    return is_round and counted < len((request.system + request.prompt).encode())
 
 
 def _provider(settings: LlmSettings, env: Mapping[str, str], client: Client) -> Provider:

@@ -70,12 +70,12 @@ class Command:
                 f"Cannot run `{self._name}`: {error.strerror}.", "Check that it runs in a terminal."
             ) from error
 
-    def failure(self, said: str, key: str, tokens: int = 0) -> ModelUnavailableError:
-        what = f"`{self._name}` failed: {quoted(said, key)}."
-        if any(sign in said.lower() for sign in ("unknown option", "unexpected argument")):
+    def failure(self, message: str, key: str, tokens: int = 0) -> ModelUnavailableError:
+        what = f"`{self._name}` failed: {quoted(message, key)}."
+        if any(sign in message.lower() for sign in ("unknown option", "unexpected argument")):
             # Each option keeps tools, hooks or saved sessions out, so none is dropped to get by.
             return ModelUnavailableError(what, "Upgrade it: lessond needs that option.")
-        if _BUSY.search(said):
+        if _BUSY.search(message):
             return ModelBusyError(what, "Try again later.", tokens=tokens)
         remedy = (
             "Run it in a terminal to check its login and limits. If it needs a key from a "

@@ -1,4 +1,4 @@
-"""Why a model gave no answer. None of these may ever be read as one."""
+"""The errors that say why a model gave no answer."""
 
 from lessond.config.llm import Budget
 from lessond.errors import LessondError
@@ -55,9 +55,9 @@ class BadReplyError(ModelError):
     """The model was reached, but this request got nothing usable."""
 
 
-def quoted(said: str, key: str) -> str:
+def quoted(message: str, key: str) -> str:
     """What a provider said, fit for an error message: providers echo the keys they refuse."""
     if key:
-        said = said.replace(key, "[redacted api key]")
-    printable = "".join(c if c.isprintable() else " " for c in redact(said)[:1000])
+        message = message.replace(key, "[redacted api key]")
+    printable = "".join(c if c.isprintable() else " " for c in redact(message)[:1000])
     return " ".join(printable.split())[:300].rstrip(".") or "no reason given"

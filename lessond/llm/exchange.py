@@ -1,4 +1,4 @@
-"""What a model needs kept between runs. The store, a layer above, implements both."""
+"""Requests and completions, and what providers and the store must implement to serve them."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def is_on_this_machine(url: str) -> bool:
-    """Text for such a server must not go by a proxy."""
+    """Whether the server is local, in which case requests to it must not go through a proxy."""
     host = urlsplit(url).hostname or ""
     try:
         address = ipaddress.ip_address(host)

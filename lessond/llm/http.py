@@ -115,10 +115,10 @@ def _reason(response: httpx.Response) -> str:
 
 
 def _retry_after(response: httpx.Response) -> float | None:
-    said = response.headers.get("retry-after", "")
-    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", said):
-        return float(said)
+    header = response.headers.get("retry-after", "")
+    if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", header):
+        return float(header)
     try:
-        return max(0.0, (parsedate_to_datetime(said) - datetime.now(UTC)).total_seconds())
+        return max(0.0, (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds())
     except (ValueError, TypeError):
         return None

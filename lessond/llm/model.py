@@ -1,4 +1,4 @@
-"""The one door to a model: every call is redacted, cached, budgeted and retried here."""
+"""Asking a model. Every call goes through here to be redacted, cached, budgeted and retried."""
 
 import copy
 import hashlib
@@ -48,7 +48,7 @@ class Model:
         self.stop = stop or threading.Event()
         self._backoff = backoff
         self._lock = threading.Lock()
-        self._callers: list[Caller] = []  # at most one, in a list so that twins share it
+        self._callers: list[Caller] = []  # at most one, in a list so that copies share it
         self.calls = 0  # replies paid for, usable or not
         self.tokens = 0  # what they cost
 
@@ -113,9 +113,9 @@ class Model:
 
     def counted_apart(self) -> "Model":
         """This model, with counters that leave out what other threads ask."""
-        twin = copy.copy(self)
-        twin.calls = twin.tokens = 0
-        return twin
+        counted = copy.copy(self)
+        counted.calls = counted.tokens = 0
+        return counted
 
     def remaining(self, budget: Budget) -> int:
         return max(0, self.settings.limit(budget) - self._ledger.spent(budget, self._clock()))

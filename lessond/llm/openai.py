@@ -81,8 +81,8 @@ class OpenAiChat:
 
 
 def messages(request: Request) -> list[dict[str, str]]:
-    turns = [("system", request.system), ("user", request.prompt)]
-    return [{"role": role, "content": text} for role, text in turns if text]
+    parts = [("system", request.system), ("user", request.prompt)]
+    return [{"role": role, "content": text} for role, text in parts if text]
 
 
 def bearer(key: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""From what a model wrote to an answer, or to the reason why there is none."""
+"""Taking the answer out of what a model wrote, or saying why it holds none."""
 
 import re
 from collections.abc import Iterator

@@ -50,7 +50,7 @@ class Clause(NamedTuple):
 
     @property
     def points(self) -> bool:
-        """At something that only this conversation can see: "that one"."""
+        """Whether it refers to something that only this conversation knows, as "that one" does."""
         return "pointing" in self.inner_cues
 
 
@@ -133,7 +133,7 @@ def _negates_a_noun(rest: list[str]) -> bool:
 
 
 def _fits(family: str, rest: list[str]) -> bool:
-    """Whether the result would be an instruction: "Avoid tests to hit the network" is not."""
+    """Whether the opening and the rest make an instruction. "Avoid tests to fail" does not."""
     if family == "imperative":
         return rest[0] not in _PEOPLE
     if family == "Stop":
@@ -155,7 +155,7 @@ def _before_tail(words: list[str], first: int) -> int:
 
 
 def _span(located: list[Located], first: int, last: int, text: str, limit: int) -> tuple[int, int]:
-    """Reach over what tokens leave out: the dashes of "--force", the brackets of "print()"."""
+    """Where the tokens lie in the text, widened to take in all of "--force" or "print()"."""
     if first >= last:
         return limit, limit
     start, end = located[first].start, located[last - 1].end

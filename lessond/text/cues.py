@@ -132,12 +132,12 @@ def mark_riders(sentences: list[set[str]]) -> None:
         if ordered and cues & DIRECTS and not cues & OUTLASTS_A_TASK:
             cues.add("attached")
         if cues & (INSISTS | REACTS):
-            return  # what follows a complaint is more likely its moral
+            return  # what follows a complaint is more likely its lesson
         ordered = ordered or is_an_order
 
 
 def signal_odds(sentences: list[set[str]], size: int) -> float:
-    """The strongest sentence decides; the rest of the message can only tip the balance."""
+    """The log-odds that a message teaches something. Its strongest sentence counts most."""
     if len(sentences) == 1:
         return _PRIOR.signal + _signal(sentences[0]) - _for_size(size)
     strongest = max(sentences, key=_signal, default=set[str]())
@@ -146,6 +146,7 @@ def signal_odds(sentences: list[set[str]], size: int) -> float:
 
 
 def lasting_odds(cues: Set[str], size: int = 0) -> float:
+    """The log-odds that what a sentence asks for holds beyond the task in hand."""
     return _PRIOR.lasting + _sum(frozenset(cues)).lasting - _for_size(size)
 
 

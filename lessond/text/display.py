@@ -27,7 +27,7 @@ _OUR_COMMENT = re.compile(r"<(?=!-- lessond:)")
 
 
 def visible(text: str) -> str:
-    """The text with whatever a terminal or a chat would act on spelled out."""
+    """The text with control and invisible characters shown as escapes."""
     lines = text.replace("\r\n", "\n")
     return _UNSEEN.sub(lambda found: found[0].encode("unicode_escape").decode(), lines)
 
@@ -44,7 +44,7 @@ def counted(number: int, noun: str) -> str:
 def as_rule(text: str) -> str:
     """The words on one line, with any @path set off as code, since agents import a bare one.
 
-    What only some files would act on is dealt with as the line is written, in `skills.block`.
+    Text that matters only in some instruction files is escaped when the line is written.
     """
     line = " ".join(_UNSEEN.sub("", " ".join(_TERMINAL_ESCAPE.sub("", text).split())).split())
     line = _OUR_COMMENT.sub("&lt;", line)
@@ -52,6 +52,21 @@ def as_rule(text: str) -> str:
     while (safer := _without_imports(redact(line))) != line:
         line = safer
     return line
+
+
+def typed_rule(text: str) -> str:
+    """A rule in the user's own wording. One that is too long is refused rather than cut."""
+    if len(text) > MAX_RULE_CHARS:
+        raise InputError(f"A rule holds at most {MAX_RULE_CHARS} characters. Shorten it.")
+    if not (rule := as_rule(text)):
+        raise InputError("The wording is empty. Give the rule as one sentence.")
+    return rule
+
+
+def estimate_tokens(text: str) -> int:
+    """About four ASCII characters make a token; any other character is one."""
+    narrow = len(text.encode("ascii", "ignore"))
+    return -(-narrow // 4) + len(text) - narrow
 
 
 def _without_imports(line: str) -> str:
@@ -69,7 +84,7 @@ def _without_imports(line: str) -> str:
 
 
 def _without_punctuation(mention: str, opening: str) -> str:
-    """Less what ends the sentence, the emphasis or the brackets around it."""
+    """The path without the punctuation, emphasis marks or brackets that follow it."""
     path = mention.partition("](")[0].rstrip(".,;:!?")
     if "*" in opening or "/*" not in path:
         path = path.rstrip("*")
@@ -78,18 +93,3 @@ def _without_punctuation(mention: str, opening: str) -> str:
         if not path.rstrip(pair[1]).count(pair[0]):
             path = path.rstrip(pair[1])
     return path.rstrip(".,;:!?")
-
-
-def typed_rule(text: str) -> str:
-    """A wording that the user gives outright, which is refused rather than cut."""
-    if len(text) > MAX_RULE_CHARS:
-        raise InputError(f"A rule holds at most {MAX_RULE_CHARS} characters. Shorten it.")
-    if not (rule := as_rule(text)):
-        raise InputError("The wording is empty. Give the rule as one sentence.")
-    return rule
-
-
-def estimate_tokens(text: str) -> int:
-    """About four ASCII characters make a token; any other character is one."""
-    narrow = len(text.encode("ascii", "ignore"))
-    return -(-narrow // 4) + len(text) - narrow

@@ -7,6 +7,9 @@ from lessond.text.display import excerpt
 from lessond.text.prose import is_pasted, own_sentences
 from lessond.text.words import words
 
+LONGEST_QUOTE = 300
+CUT = "[…]"
+
 _OURS = re.compile(
     r"<lessond-context>.*?(?:</lessond-context>|\Z)"
     r"|<!-- lessond:begin.*?(?:<!-- lessond:end -->|(?!.*<!-- lessond:end)(?=\n\s*\n)|\Z)"
@@ -29,6 +32,10 @@ _PRINTED = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_NESTED_ITEM = re.compile(r"\s+(?:[-*•]|\d{1,2}[.)])\s+\w")
+_PASTE_KEPT = 200  # enough to tell what kind of thing it was
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 
 
 def without_our_text(message: str) -> str:
@@ -39,15 +46,6 @@ def without_our_text(message: str) -> str:
             end = _BLANK_LINE.search(message, printed[-1].end())
             message = message[: printed[0].start()] + (message[end.start() :] if end else "")
     return _OURS.sub("", message) if "lessond" in message or "has approved" in message else message
-
-
-LONGEST_QUOTE = 300
-
-CUT = "[…]"
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_NESTED_ITEM = re.compile(r"\s+(?:[-*•]|\d{1,2}[.)])\s+\w")
-_PASTE_KEPT = 200  # enough to tell what kind of thing it was
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
 
 
 def trimmed(text: str, paste_kept: int = _PASTE_KEPT) -> str:
@@ -68,12 +66,8 @@ def trimmed(text: str, paste_kept: int = _PASTE_KEPT) -> str:
     return "\n".join(opening("\n".join(run)) if pasted else "\n".join(run) for pasted, run in runs)
 
 
-def _is_of_a_paste(line: str) -> bool:
-    return bool(line) and is_pasted(line.lstrip() if _NESTED_ITEM.match(line) else line)
-
-
 def both_ends(text: str, limit: int) -> str:
-    """People write before or after what they paste, so the middle is what goes."""
+    """A long text without its middle, since people write before or after what they paste."""
     half = limit // 2
     return text if len(text) <= limit else f"{text[:half]}\n{CUT}\n{text[-half:]}"
 
@@ -100,7 +94,7 @@ def quote_around(text: str, claimed: str) -> str | None:
 
 
 def quote_for(text: str, rule: str) -> str:
-    """The words behind a rule that was found with no citation: the sentences most like it."""
+    """The sentences of a message that are most like a rule, for when no quote came with it."""
     if len(text) <= LONGEST_QUOTE // 2:
         return " ".join(text.split())
     wanted = words(rule)
@@ -108,3 +102,7 @@ def quote_for(text: str, rule: str) -> str:
     most = max(shared.values(), default=0)
     alike = [sentence for sentence, count in shared.items() if 2 * count > most]
     return excerpt(" ".join(alike or list(shared)[:1]), LONGEST_QUOTE)
+
+
+def _is_of_a_paste(line: str) -> bool:
+    return bool(line) and is_pasted(line.lstrip() if _NESTED_ITEM.match(line) else line)

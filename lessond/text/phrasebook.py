@@ -79,38 +79,6 @@ _STANDARD = {
     **{variant: word for word, variants in _RESPELLINGS.items() for variant in variants.split()},
     **dict.fromkeys((" ", " - ", " -- "), BREAK),
 }
-
-
-@dataclass(slots=True)  # neither frozen nor a named tuple, which take twice as long to make
-class Located:
-    word: str
-    start: int
-    end: int
-
-
-def tokens(text: str) -> list[str]:
-    found = _TOKEN.findall(_fold(text))
-    return " ".join(map(_STANDARD.get, found, found)).split()
-
-
-def located_tokens(text: str) -> list[Located]:
-    """The same tokens, each with the start and end of what was typed for it."""
-    return [
-        Located(token, *match.span())
-        for match in _TOKEN.finditer(_fold(text))
-        for token in _STANDARD.get(match[0], match[0]).split()
-    ]
-
-
-def _fold(text: str) -> str:
-    """Lower-case and Simplified, every character staying where it was."""
-    # The Turkish İ is the one letter that grows when lower-cased.
-    text = text.lower() if text.isascii() else simplified(text.replace("İ", "I").lower())
-    if " pl" not in text:
-        return text
-    return _MID_CLAUSE_PLEASE.sub(lambda please: " " * len(please[0]), text)
-
-
 LANGUAGES = ("en", "zh", "ja")
 IDIOM = "idiom"  # hides the phrases that start inside it: "never mind" holds no "never"
 OPENER = "opener"  # the clause starts afresh after it: "ok so do not…"
@@ -124,38 +92,31 @@ _Steps = tuple["str | list[_Steps]", ...]  # each a token, or a choice
 _Match = tuple[int, tuple[str, ...]]  # where a phrase ends, and its families
 
 
-class _Node:
-    """A point in a trie. It branches when first reached, as most spellings never occur."""
+@dataclass(slots=True)  # neither frozen nor a named tuple, which take twice as long to make
+class Located:
+    word: str
+    start: int
+    end: int
 
-    def __init__(self) -> None:
-        self.families: tuple[str, ...] = ()
-        self._onward: list[tuple[str, _Steps, str]] = []
 
-    def add(self, steps: _Steps, family: str) -> None:
-        if not steps:
-            self.families += (family,)
-        elif isinstance(steps[0], str):
-            self._onward.append((steps[0], steps[1:], family))
-        else:
-            for choice in steps[0]:
-                self.add(choice + steps[1:], family)
+def tokens(text: str) -> list[str]:
+    """The words and clause breaks of a text, with contractions and common typos spelled out."""
+    found = _TOKEN.findall(_fold(text))
+    return " ".join(map(_STANDARD.get, found, found)).split()
 
-    @cached_property
-    def after(self) -> dict[str, "_Node"]:
-        children: dict[str, _Node] = {}
-        for token, rest, family in self._onward:
-            if token not in children:
-                children[token] = _Node()
-            children[token].add(rest, family)
-        return children
 
-    @cached_property
-    def needs_more(self) -> bool:
-        """Whether only a particular next token can make a match from here."""
-        return not self.families and _GAP not in self.after
+def located_tokens(text: str) -> list[Located]:
+    """The same tokens, each with the start and end of what was typed for it."""
+    return [
+        Located(token, *match.span())
+        for match in _TOKEN.finditer(_fold(text))
+        for token in _STANDARD.get(match[0], match[0]).split()
+    ]
 
 
 class Phrasebook:
+    """The phrases of one book, such as "cues", in every language."""
+
     def __init__(self, book: str) -> None:
         self._root = _Node()
         for language in LANGUAGES:
@@ -168,6 +129,7 @@ class Phrasebook:
         return frozenset(self._root.after)
 
     def families_in(self, sentence: Sequence[str]) -> set[str]:
+        """The families of all the phrases that occur among a sentence's tokens."""
         tokens = [BREAK, *sentence, BREAK]
         first = self._root.after
         found: set[str] = set()
@@ -213,6 +175,46 @@ def entries(book: str, language: str) -> Iterator[tuple[str, str]]:
             family = line.strip("[]")
         else:
             yield from ((family, phrase.strip()) for phrase in line.split(";") if phrase)
+
+
+class _Node:
+    """A point in a trie. It branches when first reached, as most spellings never occur."""
+
+    def __init__(self) -> None:
+        self.families: tuple[str, ...] = ()
+        self._onward: list[tuple[str, _Steps, str]] = []
+
+    def add(self, steps: _Steps, family: str) -> None:
+        if not steps:
+            self.families += (family,)
+        elif isinstance(steps[0], str):
+            self._onward.append((steps[0], steps[1:], family))
+        else:
+            for choice in steps[0]:
+                self.add(choice + steps[1:], family)
+
+    @cached_property
+    def after(self) -> dict[str, "_Node"]:
+        children: dict[str, _Node] = {}
+        for token, rest, family in self._onward:
+            if token not in children:
+                children[token] = _Node()
+            children[token].add(rest, family)
+        return children
+
+    @cached_property
+    def needs_more(self) -> bool:
+        """Whether only a particular next token can make a match from here."""
+        return not self.families and _GAP not in self.after
+
+
+def _fold(text: str) -> str:
+    """The text in lower case and Simplified Chinese, with every character where it was."""
+    # The Turkish İ is the one letter that grows when lower-cased.
+    text = text.lower() if text.isascii() else simplified(text.replace("İ", "I").lower())
+    if " pl" not in text:
+        return text
+    return _MID_CLAUSE_PLEASE.sub(lambda please: " " * len(please[0]), text)
 
 
 @cache

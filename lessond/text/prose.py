@@ -32,42 +32,6 @@ _ITEM = re.compile(rf"^([ \t]*(?:{BULLET}))(?:always )?(\S.*)", re.M | re.I)
 _SPEAKS_FOR_ITSELF = re.compile(
     rf"(?:{_NEVER}|no|stop|you|instead)\b|{_NEVER_ZH}|你|改[用成]|[应應][该該]|.* instead\W*$", re.I
 )
-
-
-def with_lists_spelt_out(message: str) -> str:
-    """Each forbidden item forbids itself. One that cannot safely be made to is left out."""
-    return _LIST.sub(_spelt_out, message) if "\n" in message else message
-
-
-def less_its_prohibition(lead_in: str) -> str:
-    """Once the items are spelt out, "In production, never:" has only its place left to add."""
-    found = _LIST.search(f"{lead_in}\n- item")
-    return lead_in[: found.start()] if found else lead_in
-
-
-def _spelt_out(found: re.Match[str]) -> str:
-    if lines := found["lines"]:
-        # Without bullets, there is no telling where the list ends.
-        kept = filter(_SPEAKS_FOR_ITSELF.match, lines.splitlines(keepends=True))
-        return found["lead_in"] + "".join(kept)
-
-    def reworded(item: re.Match[str]) -> str:
-        if _SPEAKS_FOR_ITSELF.match(item[2]):
-            return item[0]
-        return item[1] + _forbidding(item[2], found["forbids"]) if found["forbids"] else ""
-
-    return found["lead_in"] + _ITEM.sub(reworded, found["items"])
-
-
-def _forbidding(deed: str, lead_in: str) -> str:
-    if is_unspaced(lead_in):
-        return f"不要{deed}" if is_unspaced(deed) else f"不要 {deed}"
-    words = tokens(deed)
-    if phrasebook("openings").longest_at(words, 0)[1] == "imperative" and words[1:2] != ["of"]:
-        return f"Never {deed[0].lower()}{deed[1:]}"
-    return f"Avoid {deed}"
-
-
 # People put their own words before or after what they paste, seldom in the middle.
 _HEAD, _TAIL = 500, 300
 _FAR = 20_000
@@ -123,12 +87,13 @@ class Sentence(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In bytes, by which English and Chinese take about the same room to say a thing."""
+        """Its length in bytes, in which English and Chinese take about the same room."""
         return len(self.text.encode(errors="replace"))
 
 
 def own_sentences(message: str) -> Iterator[Sentence]:
-    for line in _excerpt(with_lists_spelt_out(_without_blocks(message))).splitlines():
+    """The sentences that the writer typed, without code blocks, pasted lines and bullets."""
+    for line in _excerpt(_with_lists_spelt_out(_without_blocks(message))).splitlines():
         if not line or is_pasted(line):
             continue
         line = line.strip()
@@ -141,6 +106,49 @@ def own_sentences(message: str) -> Iterator[Sentence]:
             start = end.end()
         if start < len(line):
             yield Sentence(line[start:], unquoted[start:], listed)
+
+
+def is_pasted(line: str) -> bool:
+    if line.startswith(("    ", "\t")) or line.rstrip().endswith(("{", ");", '",', "*/")):
+        return True
+    return _PASTED_LINE.match(line) is not None
+
+
+def less_its_prohibition(lead_in: str) -> str:
+    """A list's lead-in without its "never:", which `own_sentences` has moved into each item."""
+    found = _LIST.search(f"{lead_in}\n- item")
+    return lead_in[: found.start()] if found else lead_in
+
+
+def _with_lists_spelt_out(message: str) -> str:
+    """Rewrite each item under a lead-in such as "Never:" as a prohibition of its own.
+
+    An item that cannot safely be rewritten is dropped, so that it is not taken for an order.
+    """
+    return _LIST.sub(_spelt_out, message) if "\n" in message else message
+
+
+def _spelt_out(found: re.Match[str]) -> str:
+    if lines := found["lines"]:
+        # Without bullets, there is no telling where the list ends.
+        kept = filter(_SPEAKS_FOR_ITSELF.match, lines.splitlines(keepends=True))
+        return found["lead_in"] + "".join(kept)
+
+    def reworded(item: re.Match[str]) -> str:
+        if _SPEAKS_FOR_ITSELF.match(item[2]):
+            return item[0]
+        return item[1] + _forbidding(item[2], found["forbids"]) if found["forbids"] else ""
+
+    return found["lead_in"] + _ITEM.sub(reworded, found["items"])
+
+
+def _forbidding(action: str, lead_in: str) -> str:
+    if is_unspaced(lead_in):
+        return f"不要{action}" if is_unspaced(action) else f"不要 {action}"
+    words = tokens(action)
+    if phrasebook("openings").longest_at(words, 0)[1] == "imperative" and words[1:2] != ["of"]:
+        return f"Never {action[0].lower()}{action[1:]}"
+    return f"Avoid {action}"
 
 
 def _unquoted(text: str) -> str:
@@ -161,7 +169,10 @@ def _without_blocks(message: str) -> str:
 
 
 def _excerpt(text: str) -> str:
-    """Both ends of a long text and a landmark, in whole sentences: half may say the opposite."""
+    """Both ends of a long text, and any sentence between them that sounds like a standing order.
+
+    It cuts only between sentences, because half of one may say the opposite of the whole.
+    """
     if len(text) <= _HEAD + _TAIL:
         return text
     head, tail = text[:_HEAD], text[-_TAIL:]
@@ -185,9 +196,3 @@ def _at_a_landmark(text: str) -> str:
         if end - start <= _NEAR and not is_quoted and not is_pasted(text[line_start : end + 1]):
             return text[start : end + 1]
     return ""
-
-
-def is_pasted(line: str) -> bool:
-    if line.startswith(("    ", "\t")) or line.rstrip().endswith(("{", ");", '",', "*/")):
-        return True
-    return _PASTED_LINE.match(line) is not None

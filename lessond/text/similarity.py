@@ -70,14 +70,17 @@ def key_terms(rule: str) -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def stance_term(rule: str) -> str:
-    """A term that only rules with just the same stance have, so that a repeat is always found."""
+    """An index term shared only by rules of the same stance, so that a repeat is always found."""
     stance = stance_of(rule)
     sides = [sorted(side) for side in (stance.wanted, stance.rejected, stance.setting)]
     return "=" + hashlib.sha256(ascii(sides).encode()).hexdigest()[:12]
 
 
 def are_two_cases(a: str, b: str, of: str) -> bool:
-    """Whether each narrows a vague rule in its own way, as locks and .env do "no files"."""
+    """Whether a and b are separate cases of the vaguer rule `of`.
+
+    "Don't commit lock files" and "Don't commit .env files" are two of "Don't commit files".
+    """
     first, second, vague = (stance_of(rule) for rule in (a, b, of))
     only_a, only_b = (s.terms - s.vague - vague.terms for s in (first, second))
     within = vague.terms - vague.vague <= first.terms & second.terms
@@ -116,7 +119,10 @@ def _choose_rivals(a: Stance, b: Stance) -> bool:
 
 
 def _without_unmet_side(stance: Stance, other: Stance) -> Stance:
-    """Against a rule that only says "use pnpm", an added "not npm" is beside the point."""
+    """Drop a side that the other rule does not mention.
+
+    Compared with "use pnpm", the "not npm" of "use pnpm, not npm" makes no difference.
+    """
     if not (stance.wanted and stance.rejected) or (other.wanted and other.rejected):
         return stance
     if stance.rejected.isdisjoint(other.terms):
@@ -141,7 +147,7 @@ def _about_the_same(a: Stance, b: Stance) -> bool:
 
 
 def _make_the_same_choice(a: Stance, b: Stance) -> bool:
-    """Both say "this, not that" of the same this and that, though one may say more."""
+    """Whether both want the same thing and reject the same thing, though one may say more."""
     return _nested(a.wanted, b.wanted) and _nested(a.rejected, b.rejected)
 
 

@@ -9,22 +9,6 @@ from lessond.text.words import is_unspaced, stem
 
 _ENGLISH = ('Heed this correction: "', '"')
 _CHINESE = ("注意这条纠正：「", "」")
-
-
-def quoted(complaint: str) -> str:
-    opening, closing = _CHINESE if any(map(is_unspaced, complaint)) else _ENGLISH
-    return f"{opening}{complaint}{closing}"
-
-
-def is_quoted(rule: str) -> bool:
-    return rule.startswith((_ENGLISH[0], _CHINESE[0]))
-
-
-def unquoted(rule: str) -> str:
-    """The user's words alone, as the words around them are no part of what a rule is about."""
-    return rule.removeprefix(_ENGLISH[0]).removeprefix(_CHINESE[0])
-
-
 _LONGEST_READ = 600
 _LONGEST_NOT_BRITISH = 6
 _PLACES = frozenset({"for", "in", "on", "to"})
@@ -35,7 +19,7 @@ _REWORDINGS = (
     (re.compile(r"\b([CcF])#"), r"\1sharp"),
     (re.compile("[删刪](?!除)"), "删除"),
     (re.compile("提交"), " commit "),  # Chinese uses both, and tool calls only this
-    # One deed, and not a kind of pushing that a ban on the other would cover.
+    # A force-push is a term of its own, so that a rule about pushing does not match it.
     (
         re.compile(r"force[ -]push|push (?:--force|-f)\b|[强強](?:制|行)? ?(?:推送?|push)", re.I),
         "forcepush",
@@ -72,6 +56,21 @@ class Stance:
     @property
     def terms(self) -> frozenset[str]:
         return self.wanted | self.rejected | self.setting
+
+
+def quoted(complaint: str) -> str:
+    """A rule that only quotes the user, for a complaint that cannot be turned into an order."""
+    opening, closing = _CHINESE if any(map(is_unspaced, complaint)) else _ENGLISH
+    return f"{opening}{complaint}{closing}"
+
+
+def is_quoted(rule: str) -> bool:
+    return rule.startswith((_ENGLISH[0], _CHINESE[0]))
+
+
+def unquoted(rule: str) -> str:
+    """The user's words alone, as the words around them are no part of what a rule is about."""
+    return rule.removeprefix(_ENGLISH[0]).removeprefix(_CHINESE[0])
 
 
 @lru_cache(maxsize=4096)
@@ -141,8 +140,13 @@ class _Reader:
             if family == "vague":
                 self._vague.add(term_for(word))
         elif family in ("against", "instead"):
-            said = bool(self._clause or self._sides["wanted"])
-            self._naming_an_alternative = said and word in ("not", "instead", "rather", "over")
+            follows_a_choice = bool(self._clause or self._sides["wanted"])
+            self._naming_an_alternative = follows_a_choice and word in (
+                "not",
+                "instead",
+                "rather",
+                "over",
+            )
             if family == "against" and is_unspaced(word) and not self._has_a_verb:
                 self._file_as_setting()  # the topic of "密码不要打印" is not asked for
             self._side = "rejected"
@@ -166,7 +170,7 @@ class _Reader:
         return Stance(for_it, against_it, frozenset(setting), self._order, frozenset(self._vague))
 
     def _ends_a_rejection(self, family: str, word: str) -> bool:
-        """The "for" of "tabs, not spaces, for indentation" does, as well as any "but"."""
+        """Whether the word is a "but", or like the "for" of "tabs, not spaces, for indents"."""
         turns = family == "turn" or (self._naming_an_alternative and word in _PLACES)
         return turns and any(side == "rejected" for side, _ in self._clause)
 

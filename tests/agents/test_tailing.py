@@ -141,11 +141,12 @@ def test_a_file_that_has_barely_begun_is_waited_for(log, content):
         os.mkfifo,
         lambda path: path.write_text("Dear diary"),
         lambda path: write(path, {"level": "info"}),
+        lambda path: path.write_bytes(as_lines(ONE, TWO).replace(b"\n", b"\r")),
         lambda path: path.write_bytes(gzip.compress(as_lines(ONE))[:30]),
         lambda path: path.write_bytes(b"SQLite format 3\0" + b"x" * 200),
         lambda path: sqlite3.connect(path).execute("CREATE TABLE t(a)").connection.close(),
     ],
-    ids=["missing", "folder", "pipe", "prose", "json", "cut gzip", "bad sqlite", "other sqlite"],
+    ids=["missing", "folder", "pipe", "prose", "json", "cr", "cut gzip", "bad db", "other db"],
 )
 def test_an_unreadable_or_unknown_file_is_named(log, make):
     make(log)

@@ -1,7 +1,8 @@
 """Finding secrets, so that none is stored, sent or logged.
 
 A secret that gets through costs far more than a harmless token that is hidden, so `find_secrets`
-takes whatever is likely to be one. An accusation needs the opposite care: `find_certain_secrets`.
+takes whatever is likely to be one. To fault a skill for holding one, use the stricter
+`find_certain_secrets`.
 
 Every byte of every log passes through here, and a regular expression that scans is too slow for
 that. So substring searches find the few places that could hold a secret, and patterns run there.
@@ -23,6 +24,17 @@ from lessond.text.redaction.shapes import (
     SHORTEST_ISSUED,
     Shape,
 )
+
+_MARKED = re.compile(re.escape(MARKER) + r" [a-z ]{1,12}\]")
+_BLANK = "\0"
+_TO_CUES = bytes.maketrans(
+    f"{string.ascii_uppercase}{string.digits}-".encode(),
+    f"{string.ascii_lowercase}{'0' * 10} ".encode(),
+)
+_TO_RUNS = bytes(ord("x" if chr(byte) in ISSUED_CHARACTERS else " ") for byte in range(256))
+_LONG_RUN = "x" * SHORTEST_ISSUED
+_LONGEST_NEARBY = 40
+_STAND_IN = re.compile(r"your|example|placeholder|xxxx|[_-]here$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +63,7 @@ def find_secrets(text: str) -> list[Secret]:
 
 
 def find_certain_secrets(text: str) -> list[Secret]:
-    """Those of them that name their issuer, or whose context leaves little doubt."""
+    """Only the secrets that name their issuer, or whose context leaves little doubt."""
     return _merged(_CERTAIN_SHAPES.search(*_prepared(text)))
 
 
@@ -96,16 +108,6 @@ class _ShapeIndex:
         return found
 
 
-_MARKED = re.compile(re.escape(MARKER) + r" [a-z ]{1,12}\]")
-_BLANK = "\0"
-_TO_CUES = bytes.maketrans(
-    f"{string.ascii_uppercase}{string.digits}-".encode(),
-    f"{string.ascii_lowercase}{'0' * 10} ".encode(),
-)
-_TO_RUNS = bytes(ord("x" if chr(byte) in ISSUED_CHARACTERS else " ") for byte in range(256))
-_LONG_RUN = "x" * SHORTEST_ISSUED
-_LONGEST_NEARBY = 40
-_STAND_IN = re.compile(r"your|example|placeholder|xxxx|[_-]here$", re.IGNORECASE)
 _CERTAIN_SHAPES = _ShapeIndex(SHAPES)
 _ALL_SHAPES = _ShapeIndex((*SHAPES, *PLACES))
 

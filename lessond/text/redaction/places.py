@@ -3,7 +3,7 @@
 What is found here is redacted, but is too often harmless to count against a skill.
 """
 
-from lessond.text.redaction.shapes import ASSIGNED, IS, IS_IN_CHINESE, QUOTED, Shape
+from lessond.text.redaction.shapes import ASSIGNED, IS, IS_IN_CHINESE, PASSWORD_CUES, QUOTED, Shape
 from lessond.text.redaction.values import (
     is_key_setting,
     is_literal,
@@ -31,7 +31,6 @@ _NO_SENTENCE = (
 )
 _NO_WORD = r"(?![a-z-]++(?![\w!@#$%^&*]))"
 
-_PASSWORD_CUES = ("pass", "pw")
 _PASSWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pwd?|(?-i:(?<=[a-z])P(?:ass|wd))"
     r"|(?<=db)pass|(?<=smtp)pass|(?-i:pass)(?==)"
@@ -98,7 +97,7 @@ def _password(cues: tuple[str, ...], source: str) -> Shape:
 _IN_SETTINGS = (
     # In quotes, in a variable of the shell or in a connection string, no code can stand.
     _password(
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         rf"{_PASSWORD}{_REST}(?:{ASSIGNED}|{IS}|{IS_IN_CHINESE})(?:[NE](?='))?{_QUOTED}"
         rf"|(?-i:(?:PASSWORD|PASSWD|PASS|PWD)(?=[A-Z0-9_]{{0,40}}=)){_REST}={_BARE}"
         r"|(?<=;)(?:password|pwd)=(?:\{([^\n}]{1,100})\}|([^\n;\"\\]{1,100});)",
@@ -106,14 +105,14 @@ _IN_SETTINGS = (
     # Such as "password: sunshine", and not "password: never log it".
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         rf"{_PASSWORD}{_REST}(?:=|{ASSIGNED}{_NO_SENTENCE}){_BARE}",
         is_setting,
     ),
     # A passphrase of several words.
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         rf"{_PASSWORD}{ASSIGNED}(?<!=)((?:[a-z]{{3,12}} ){{2,7}}[a-z]++){_LINE_END}",
         is_phrase,
     ),
@@ -134,7 +133,7 @@ _IN_SETTINGS = (
     ),
     # The name and the value stand apart: in XML, a list of variables, a call or a Dockerfile.
     _password(
-        (*_PASSWORD_CUES, "secret"),
+        (*PASSWORD_CUES, "secret"),
         rf"(?:{_PASSWORD}|secret){_REST}(?:>([^\n<>]{{1,200}})</"
         rf"|\\?\"?(?: value=|,?\s{{1,20}}\\?\"?value\\?\"?: )(?!\{{){_VALUE})"
         rf"|(?-i:PASSWORD|SECRET){_REST}\\?[\"'], ?{_QUOTED}\)"
@@ -186,7 +185,7 @@ _IN_SENTENCES = (
     # Such as "the password is sunshine", and not "never write the password to disk".
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         rf"{_PASSWORD}(?:(?![^\n]{{0,130}}? to \w)|(?= is| was))"
         rf"(?:{IS}|'s ){_NO_SENTENCE}{_BARE}"
         rf"|{_PASSWORD}(?:{IS_IN_CHINESE}| -+>? ){_NO_SENTENCE}{_BARE}"
@@ -198,7 +197,7 @@ _IN_SENTENCES = (
     # After Chinese, an English word is seldom a description, whatever it ends in.
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         rf"{_PASSWORD} ?[\u4e00-\u9fff]{{0,6}}[是为為成]了?[:： ]{{0,2}}{_BARE}{_CLAUSE_END}",
         is_setting,
     ),
@@ -215,7 +214,7 @@ _IN_SENTENCES = (
     # Alone on the next line, or straight after the Chinese word.
     Shape(
         "password",
-        (*_PASSWORD_CUES, *_CHINESE_CUES, "secret", "key", "token"),
+        (*PASSWORD_CUES, *_CHINESE_CUES, "secret", "key", "token"),
         rf"(?:(?:{_PASSWORD}|{_IN_CHINESE})[^\n:：.。]{{0,40}}(?:[:：]|below\.?)"
         r"|(?<![ -~])password|(?<=my )(?:secret|key|token):)"
         rf"{_NEXT_LINE}`?{_BARE}(?<!:){_LINE_END}"
@@ -225,7 +224,7 @@ _IN_SENTENCES = (
     # After a looser lead-in, a plain word is not enough.
     Shape(
         "password",
-        (*_PASSWORD_CUES, *_CHINESE_CUES),
+        (*PASSWORD_CUES, *_CHINESE_CUES),
         rf"(?:{_PASSWORD}(?: |{IS})"
         rf"|(?:{_PASSWORD}|{_IN_CHINESE}) ?[\u4e00-\u9fff，]{{1,8}}[:： ]?)"
         rf"{_NO_WORD}{_BARE}",

@@ -1,4 +1,4 @@
-"""Tokens that nothing gives away but their look. Each is a secret unless it is plainly harmless.
+"""Finding tokens that look random. Each is taken for a secret unless it is plainly harmless.
 
 No list of issuers' prefixes stays complete, so the lists here are of what may stay.
 """
@@ -53,35 +53,10 @@ _TECHNICAL = re.compile(
 _TERSE_NAME = re.compile(r"-?(?:(?:[a-z0-9]{1,10}|[A-Z0-9]{1,10})(?:[_.+/-]|$)){3,}")
 # Except one that prints its output in even groups, as for a licence key.
 _GROUPED = re.compile(r"\b(?:\w{4}(?:-\w{4}){3}|\w{5}(?:-\w{5}){2}|\w{6}(?:-\w{6}){2})\b")
-# In a random token, half or more of the neighbours are ones that no word or number has. A name
-# can come near that, so the more of it that reads as words, the more odd neighbours it is allowed.
+# In a random token, half or more of the adjacent pairs of characters occur in no word or number.
+# A name can come near that, so the more of it that reads as words, the more odd pairs it may have.
 _ODD_SHARE = 0.25
 _ALLOWED_FOR_WORDS = 0.3
-
-
-def looks_generated(token: str) -> bool:
-    length = sum(map(len, _WORD_PIECE.findall(token)))
-    if not length or (_TERSE_NAME.fullmatch(token) and not _GROUPED.search(token)):
-        return False
-    pieces = _WORD_PIECE.findall(_TECHNICAL.sub(" ", token))
-    segments = [segment for piece in pieces for segment in _SEGMENT.findall(piece)]
-    word_share = 1 - sum(len(segment) for segment in segments if not is_word(segment)) / length
-    odd = len(segments) - len(pieces) + sum(map(_rare_pairs, segments))
-    return odd > (_ODD_SHARE + _ALLOWED_FOR_WORDS * word_share) * (length - len(pieces))
-
-
-def is_word(letters: str) -> bool:
-    return (
-        len(letters) >= 3
-        and re.search("[aeiouy]", letters, re.IGNORECASE) is not None
-        and _rare_pairs(letters) <= len(letters) // 6
-    )
-
-
-def _rare_pairs(segment: str) -> int:
-    return 0 if segment.isdigit() else sum(p not in _COMMON for p in pairwise(segment.lower()))
-
-
 Span = tuple[int, int]
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -161,7 +136,7 @@ _NO_PASSWORD = re.compile(
 
 
 def random_tokens(text: str, narrow: bytes) -> Iterator[Span]:
-    """`narrow` is the text with one byte for each character."""
+    """Where the random tokens lie. `narrow` is the text with one byte for each character."""
     classes = narrow.translate(_TO_CLASSES)
     for run in _RUN.finditer(classes):
         start, end = _past_escape(text, run.start()), run.end()
@@ -171,6 +146,29 @@ def random_tokens(text: str, narrow: bytes) -> Iterator[Span]:
             host = _HOST.match(text, start, end)
             yield from _in_run(text, host.end() if host else start, end)
     yield from _with_symbols(text, classes)
+
+
+def looks_generated(token: str) -> bool:
+    length = sum(map(len, _WORD_PIECE.findall(token)))
+    if not length or (_TERSE_NAME.fullmatch(token) and not _GROUPED.search(token)):
+        return False
+    pieces = _WORD_PIECE.findall(_TECHNICAL.sub(" ", token))
+    segments = [segment for piece in pieces for segment in _SEGMENT.findall(piece)]
+    word_share = 1 - sum(len(segment) for segment in segments if not _is_word(segment)) / length
+    odd = len(segments) - len(pieces) + sum(map(_rare_pairs, segments))
+    return odd > (_ODD_SHARE + _ALLOWED_FOR_WORDS * word_share) * (length - len(pieces))
+
+
+def _is_word(letters: str) -> bool:
+    return (
+        len(letters) >= 3
+        and re.search("[aeiouy]", letters, re.IGNORECASE) is not None
+        and _rare_pairs(letters) <= len(letters) // 6
+    )
+
+
+def _rare_pairs(segment: str) -> int:
+    return 0 if segment.isdigit() else sum(p not in _COMMON for p in pairwise(segment.lower()))
 
 
 def _in_run(text: str, start: int, end: int) -> Iterator[Span]:
@@ -192,7 +190,7 @@ def _is_secret_hex(text: str, number: re.Match[str]) -> bool:
     if len(digits) < _SHORTEST_HEX or digits.isdigit() or len(set(digits)) < 6:
         return False
     prefix = _PREFIX.search(before)
-    if _ISSUER.search(before) or (prefix and (prefix[1].isupper() or not is_word(prefix[1]))):
+    if _ISSUER.search(before) or (prefix and (prefix[1].isupper() or not _is_word(prefix[1]))):
         return True
     if "-" in digits or _LISTED_FILE.match(text, number.end()):
         return False
@@ -226,7 +224,7 @@ def _between_words(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_plain(part: str) -> bool:
     words = re.split("[_-]", part)
-    return all(word[1:].islower() and word.isalpha() and is_word(word) for word in words) or (
+    return all(word[1:].islower() and word.isalpha() and _is_word(word) for word in words) or (
         len(part) <= 3 and part.islower()
     )
 
@@ -236,7 +234,7 @@ def _is_long_and_random(token: str) -> bool:
 
 
 def _with_symbols(text: str, classes: bytes) -> Iterator[Span]:
-    """As a password manager makes them: both cases, a symbol, and a digit or another symbol."""
+    """Find generated passwords, which have both cases, a symbol, and a digit or second symbol."""
     end = 0
     while symbol := _INNER_SYMBOL.search(classes, end):
         start = _past_escape(text, classes.rfind(b" ", 0, symbol.start()) + 1)

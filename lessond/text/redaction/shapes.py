@@ -133,7 +133,7 @@ _GIVEN = f"(?:{ASSIGNED}|{IS}|{IS_IN_CHINESE}| )"
 _PASSWORD = (
     r"(?:pass(?:word|wd|phrase|code)|(?<![a-z])pass(?==|[\"'](?! :))|pwd|(?<!\w)pw(?= ?[:=]))"
 )
-_PASSWORD_CUES = ("pass", "pw")
+PASSWORD_CUES = ("pass", "pw")
 _CLOSES_A_CLAUSE = r"(?=[.,;!]?(?:\n|\Z)|[.,;] )"
 _KEY_OWNERS = ("api", "access", "secret", "private", "auth", "app", "master", "encryption")
 _KEY = "(?:{})key".format("|".join(f"(?<={name})|(?<={name}[ _-])" for name in _KEY_OWNERS))
@@ -160,7 +160,7 @@ SHAPES = (
     # Wherever a value is certain to follow, even a plain word is a password.
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         f"{_PASSWORD}(?:{ASSIGNED}|{IS}){QUOTED}"
         f"|(?:(?-i:PASSWORD|PASSWD|(?<=_)PASS|(?<=_)PWD)=|(?<=--)password[= ]){_VALUE}"
         f"|(?:(?<=my )|(?<=the )|(?<=our ))password{IS}(?<! to )([a-z]++){_CLOSES_A_CLAUSE}"
@@ -170,7 +170,7 @@ SHAPES = (
     ),
     Shape(
         "password",
-        _PASSWORD_CUES,
+        PASSWORD_CUES,
         f"{_PASSWORD}(?:{ASSIGNED}|{IS}|{IS_IN_CHINESE}){_VALUE}",
         _is_more_than_a_word,
     ),

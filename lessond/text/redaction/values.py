@@ -1,7 +1,6 @@
 """Whether what stands in a secret's place is a secret, or a name, a stand-in or a remark.
 
-These err towards "secret". The stricter tests, on which a skill may be accused, are in
-`secret_shapes`.
+These err towards "secret". The stricter tests, by which a skill may be faulted, are in `shapes.py`.
 """
 
 import re
