@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from lessond.daemon.pipeline import Pipeline
+from lessond.daemon.process import catch_up_unless_running
 from lessond.memory.capture import capture_due
 from lessond.memory.judging import permanent_layer
 from lessond.memory.operations import Operations, shelf_of
@@ -45,7 +45,7 @@ def cpu(work: Callable[[], object]) -> float:
 
 def remembering(home: Home, fact: str) -> float:
     home.says(f"Remember that {fact}")
-    Pipeline(home.app).catch_up()
+    catch_up_unless_running(home.app)
     asked = len(home.inbox())
     spent = cpu(lambda: capture_due(home.app, shelf_of(home.app, None)))
     assert len(home.inbox()) == asked + 1

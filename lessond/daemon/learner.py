@@ -54,9 +54,9 @@ class Learner:
             return max(0, self._compare_at - time.monotonic())
         return _LOOK_AGAIN if self._app.model else None
 
-    def step(self, *, at_once: bool = False) -> bool:
+    def step(self) -> bool:
         """Read a batch or a few. False once nothing more can be read for now."""
-        at_once = at_once or not self._caught_up
+        at_once = not self._caught_up
         if self._app.model and time.monotonic() >= self._ask_at:
             try:
                 if self._ask_model(at_once):

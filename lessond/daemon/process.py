@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from lessond.app import App
 from lessond.app.problems import report
 from lessond.config.loading import version_of
+from lessond.daemon import jobs
 from lessond.daemon.engine import Engine
 from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.pipeline import Pipeline
@@ -75,15 +76,15 @@ class AlreadyRunningError(LessondError):
 def run_once(app: App) -> None:
     """Catch up, do what is due, and return."""
     with _sole_instance(app):
-        steps = Pipeline(app)
-        with _on_signals(lambda number: steps.interrupt(), signal.SIGTERM, signal.SIGINT):
-            steps.run_once()
+        pipeline = Pipeline(app)
+        with _on_signals(lambda number: pipeline.interrupt(), signal.SIGTERM, signal.SIGINT):
+            jobs.run_once(pipeline)
 
 
 def catch_up_unless_running(app: App) -> None:
     """For a host program: no signal handlers, and nothing slow or outward but the model."""
     with suppress(AlreadyRunningError), _sole_instance(app):
-        Pipeline(app, hosted=True).catch_up()
+        jobs.catch_up(Pipeline(app, hosted=True))
 
 
 def take_in_unless_running(app: App) -> None:

@@ -2,11 +2,11 @@
 
 import os
 import threading
+import time
 from pathlib import Path
 
 from lessond.agents.agent import LogRoot
 from lessond.app import App
-from lessond.daemon.log_reader import POLL_SECONDS
 from lessond.daemon.watcher import Watcher
 from lessond.log import log
 from lessond.skills.installed import skill_roots, sync_skills
@@ -14,6 +14,7 @@ from lessond.store import keyvalue, skills
 
 # An editor's save is several events, and halfway through it the file may be gone.
 _SAVE_SECONDS = 0.3
+_SCAN_SECONDS = 60
 
 
 class SkillWatch:
@@ -22,6 +23,7 @@ class SkillWatch:
         self._stopping = stopping
         self._folders: list[LogRoot] = []
         self._unscored: set[Path] = set()
+        self._scanned = time.monotonic()
 
     def sync(self, *, announce: bool = False) -> None:
         roots = skill_roots(self._app)
@@ -42,15 +44,16 @@ class SkillWatch:
         # At a start, any of them may have changed, or have been listed by `init` and not scored.
         self._unscored |= {s.path for s in (installed if announce else (c.skill for c in changes))}
 
-    def follow(self, watcher: Watcher) -> float:
+    def follow(self, watcher: Watcher) -> None:
         watcher.watch(self._folders)
         hints, touched = watcher.take(), set[str]()
-        if hints.scan or hints.paths or watcher.failure:
+        is_time_to_scan = time.monotonic() - self._scanned >= _SCAN_SECONDS
+        if hints.scan or hints.paths or watcher.failure or is_time_to_scan:
             self._stopping.wait(_SAVE_SECONDS)
             touched = hints.paths | watcher.take().paths
             self.sync()
+            self._scanned = time.monotonic()
         self._rescore(touched)
-        return POLL_SECONDS
 
     def _rescore(self, touched: set[str]) -> None:
         """Also the skills in which only a script or a reference was saved."""

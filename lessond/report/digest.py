@@ -3,13 +3,22 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from lessond.report.contents import Contents
+from lessond.app import App
+from lessond.report import page
+from lessond.report.contents import Contents, gather
 from lessond.report.rules import RuleStanding
 from lessond.text.display import counted
 
 
-def message(contents: Contents, since: datetime) -> str | None:
-    """None if nothing is new. It holds only counts, so it fits a caption and quotes nobody."""
+def compose(app: App, since: datetime) -> tuple[str, str] | None:
+    """The text and the path of the page to attach, or None if nothing is new."""
+    contents = gather(app)
+    text = _message(contents, since)
+    return (text, str(page.write(app, contents))) if text else None
+
+
+def _message(contents: Contents, since: datetime) -> str | None:
+    """The text holds only counts, so it fits a caption and quotes nobody."""
     news = [f"• {line}" for line in _news(contents, since)]
     if not news:
         return None

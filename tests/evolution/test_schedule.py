@@ -1,10 +1,16 @@
 import pytest
 
-from lessond.daemon.evolution import step
+from lessond.daemon.jobs import JOBS
 from lessond.errors import ConfigError
 from lessond.evolution.evolving import sole_evolver
 from lessond.evolution.schedule import evolution_status, past_runs
 from tests.evolution.world import BODY, Script, asked
+
+
+def step(app):
+    for job in JOBS:
+        if job.name.startswith("evolution") and job.is_due(app):
+            job.run_and_record(app)
 
 
 def runs(home):

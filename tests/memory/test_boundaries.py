@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from lessond.app import App
-from lessond.daemon import memory as worker
+from lessond.daemon.pipeline import Pipeline
 from lessond.handlers import coordinator
 from lessond.memory.operations import Operations
 
@@ -46,7 +46,7 @@ def test_a_killed_capture_leaves_the_permanent_layer_and_loses_nothing(home, mem
     home.catch_up()
     home.configure(memory={"capture": True})
 
-    assert killed_at(step, home, worker.step)
+    assert killed_at(step, home, lambda app: Pipeline(app).capture())
     assert improve.snapshot("permanent") == before
     home.catch_up()
     assert improve.snapshot("permanent") == before

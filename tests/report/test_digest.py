@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from lessond.daemon import digest
+from lessond.daemon import jobs
 from lessond.store import keyvalue
 from tests.report.runs import record_run
 from tests.support.home import PNPM
@@ -83,9 +83,9 @@ def test_an_evolution_run_is_news_only_if_it_found_a_gain(home, telegram):
     assert "1 evolution run with a measured gain" in digests(telegram)[0].text
 
 
-def test_a_kill_before_the_duty_is_marked_done_does_not_send_it_twice(started, telegram):
+def test_a_kill_before_the_job_is_marked_done_does_not_send_it_twice(started, telegram):
     started.wait(days=7)
-    digest.send_if_due(started.app)
+    jobs.send_digest(started.app)
     with started.app.store.write() as tx:
         keyvalue.put(tx, "last_run:digest", None)
     started.catch_up()
@@ -99,10 +99,10 @@ def test_without_telegram_no_page_is_written(home):
     assert list(home.data.glob("*.html")) == []
 
 
-def test_the_check_each_minute_does_not_load_the_report(home, telegram):
+def test_the_report_is_not_loaded_until_a_digest_is_due(home, telegram):
     check = (
-        "import sys; from lessond.daemon import digest; app = digest.App.load()\n"
-        "digest.send_if_due(app); digest.send_if_due(app)\n"
+        "import sys; from lessond.daemon import process; app = process.App.load()\n"
+        "process.run_once(app); process.run_once(app)\n"
         "print({'jinja2', 'lessond.report'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], env=home.env) == b"set()\n"
