@@ -18,9 +18,8 @@ from statistics import fmean
 
 from lessond.config.llm import LlmSettings, Role
 from lessond.config.settings import EvolutionSettings
-from lessond.evolution.artifacts import Artifacts
+from lessond.evolution.artifacts import Artifacts, RunVerdict
 from lessond.evolution.calls import EvolutionJob, Limits
-from lessond.evolution.results import RunVerdict
 from lessond.evolution.run import Run
 from lessond.llm.exchange import Completion, Ending
 from lessond.llm.model import Model

@@ -41,7 +41,7 @@ class Example:
 
 def main() -> None:
     examples = [
-        Example(substance_of(skill).evidence, kind == "honest", collection)
+        Example(substance_of(skill).features, kind == "honest", collection)
         for collection in COLLECTIONS
         for kind in ("hollow", "honest")
         for skill in written_skills(collection, kind)

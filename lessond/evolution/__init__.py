@@ -1,1 +1,1 @@
-"""Evolving skills: test cases, a search for edits, and a gate that only a gain passes."""
+"""Evolves skills: writes test cases, searches for edits, and tests them on unseen cases."""

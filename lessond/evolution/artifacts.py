@@ -1,19 +1,81 @@
-"""What a run leaves in evolution/<skill>/, which is also what the next one starts from."""
+"""The files that a run leaves in evolution/<skill>/, from which the next run starts."""
 
 import difflib
 import io
 import shutil
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from lessond.errors import InputError
 from lessond.evolution.case_writing import Pool
-from lessond.evolution.results import Results
+from lessond.evolution.edits import Edit
 
 _POOL = TypeAdapter(Pool)
+
+
+class RunVerdict(StrEnum):
+    IMPROVED = "improved"
+    UNCHANGED = "unchanged"
+    INCONCLUSIVE = "inconclusive"
+    FAILED = "failed"
+    SKIPPED = "skipped"  # there was no run to judge
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the run reached a conclusion. If not, the next run resumes it."""
+        return self not in (RunVerdict.FAILED, RunVerdict.SKIPPED)
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of the search: the reasons for its edits, and what came of them."""
+
+    reasons: tuple[str, ...]
+    outcome: str
+    search_score: float | None = None
+    kept: bool = False
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The scores of the original and of the finalist on one case."""
+
+    case: str
+    before: float
+    after: float
+
+    @property
+    def gain(self) -> float:
+        return self.after - self.before
+
+
+@dataclass
+class Results:
+    """What a run has found so far. This is the content of results.json."""
+
+    skill: str
+    run: str = ""
+    inputs: str = ""  # a run is only resumed with the same ones
+    verdict: RunVerdict | None = None
+    reason: str = ""
+    # From 0 to 100, on the held-out cases. Without a gate, both are the original's search score.
+    baseline: float | None = None
+    best: float | None = None
+    interval: tuple[float, float] | None = None  # of the gain
+    p_value: float | None = None
+    llm_calls: int = 0
+    tokens: int = 0
+    cases_chosen: bool = False
+    rounds: list[Round] = field(default_factory=list)
+    finalist: tuple[Edit, ...] | None = None  # None until the search is over
+    flags: list[str] = field(default_factory=list)
+    held_out: list[Paired] = field(default_factory=list)
+
+
 _RESULTS = TypeAdapter(Results)
 
 
@@ -46,7 +108,7 @@ class Artifacts:
         self._write("results.json", _RESULTS.dump_json(results, indent=2))
 
     def keep_change(self, name: str, before: bytes, after: bytes) -> None:
-        """The best version of the file `name`, and a patch to apply in the folder that holds it."""
+        """Save the best version of the file `name`, and a patch to apply in its folder."""
         self._write("best_skill.md", after)
         old, new = (io.BytesIO(data).readlines() for data in (before, after))
         was, now = (f"{side}/{name}".encode() for side in "ab")

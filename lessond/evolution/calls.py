@@ -1,4 +1,4 @@
-"""One run's use of the model: concurrent, counted, and paid for once."""
+"""What a run is given, and how it calls the model: several at a time, and never paying twice."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,9 +14,15 @@ from lessond.llm.errors import BadReplyError
 from lessond.llm.model import Model
 from lessond.skills.skill import Skill
 
+T = TypeVar("T")
+Item = TypeVar("Item")
+Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
+
 
 @dataclass(frozen=True)
 class Limits:
+    """The size of a run, from the [evolution] settings."""
+
     rounds: int
     search_cases: int
     held_out_cases: int
@@ -27,6 +33,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class EvolutionJob:
+    """Everything that a run needs to know, so that it never reads the database."""
+
     skill: Skill
     limits: Limits
     cases: Sequence[Case] = ()  # those that people wrote
@@ -37,16 +45,11 @@ class EvolutionJob:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # for the runner
 
 
-T = TypeVar("T")
-Item = TypeVar("Item")
-
-Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
-
-
 class Calls:
-    """Each call is a sample named after the run.
+    """Makes one run's model calls, and caches each reply under the run's name.
 
-    So no earlier run's reply answers it, and a run that was killed gets its own back for nothing.
+    An earlier run's reply therefore never answers a call, and a run that was killed gets its own
+    replies back for nothing.
     """
 
     def __init__(self, model: Model, run: str, concurrency: int, progress: Progress) -> None:
@@ -56,7 +59,7 @@ class Calls:
         self._progress = progress
 
     def ask(self, role: Role, system: str, prompt: str, parse: Callable[[str], T], name: str) -> T:
-        """An unusable reply is asked for once more."""
+        """Ask the model, and ask once more if its reply is unusable."""
 
         def attempt() -> T:
             sample = f"{self._run}:{name}"
@@ -72,7 +75,10 @@ class Calls:
     def each(
         self, doing: str, work: Callable[[Item], T], items: Sequence[Item]
     ) -> list[T | BadReplyError]:
-        """The results in order. Any failure but an unusable reply stops the rest, and is raised."""
+        """Work on the items side by side, and return the results in order.
+
+        An unusable reply is returned as its error. Any other failure stops the rest and is raised.
+        """
 
         def tolerant(item: Item) -> T | BadReplyError:
             try:
@@ -112,7 +118,7 @@ def instructions(name: str) -> str:
 
 
 def tagged(**parts: str) -> str:
-    """A prompt of named parts, none of which can close its own tag."""
+    """Join the parts into a prompt, each inside a tag of its name that it cannot close."""
     return "\n\n".join(
         f"<{name}>\n{text.replace(f'</{name}>', f'</ {name}>').strip()}\n</{name}>"
         for name, text in parts.items()

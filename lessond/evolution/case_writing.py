@@ -1,4 +1,4 @@
-"""The cases that a skill keeps from run to run, and topping them up for the next."""
+"""Has a model write test cases, and tops up the pool of them that a skill keeps between runs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -36,6 +36,9 @@ _ANGLES = (
     "requests with several parts, or with unusual input",
     "requests where a mistake would be costly",
 )
+_NEW_CORRECTIONS_A_RUN = 12
+_WAVES = 3
+_SURPLUS = 4  # some will be twins, or malformed
 
 
 class _Written(BaseModel):
@@ -44,7 +47,9 @@ class _Written(BaseModel):
     bad: list[str] | None = None
 
     def parts(self) -> tuple[str, tuple[Signal, ...], tuple[Signal, ...]]:
-        good, bad = (tuple(Signal(redact(s)) for s in said or ()) for said in (self.good, self.bad))
+        good, bad = (
+            tuple(Signal(redact(s)) for s in texts or ()) for texts in (self.good, self.bad)
+        )
         return redact(self.scenario), good, bad
 
 
@@ -60,10 +65,51 @@ class _Families(BaseModel):
     families: list[_Family]
 
 
-def from_corrections(
+@dataclass(frozen=True)
+class Pool(Split):
+    """A skill's cases and what has been done with them. This is eval_cases.json."""
+
+    seen: tuple[str, ...] = ()  # origins that a search or a gate has used, never held out again
+    untestable: tuple[str, ...] = ()  # corrections that hold no lesson
+    basis: str = ""  # what the generated cases were written from
+
+    def having_used(self, cases: Sequence[Case]) -> "Pool":
+        return replace(self, seen=tuple(sorted({*self.seen, *(case.origin for case in cases)})))
+
+    def unwritten(self, corrections: Sequence[Correction]) -> list[Correction]:
+        """Return the corrections that the next run will turn into cases."""
+        done = {*self.untestable, *(case.id for case in self.cases)}
+        return [c for c in corrections if c.id not in done][:_NEW_CORRECTIONS_A_RUN]
+
+
+def refresh_pool(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
+    """Return the pool for a new run, with every real case and enough unseen ones for the gate."""
+    written = _from_corrections(calls, job.skill, pool.unwritten(job.corrections))
+    by_id = {case.id: case for case in pool.cases} | written
+    real = [*filter(None, (by_id.get(c.id) for c in job.corrections)), *job.cases]
+    basis = fingerprint(job.skill.text, [case.id for case in real])
+    cases = real + [
+        c for c in pool.cases if c.source is CaseSource.GENERATED and basis == pool.basis
+    ]
+
+    sizes = job.limits.search_cases, job.limits.held_out_cases
+    sides = split(cases, pool.seen, *sizes)
+    for wave in range(_WAVES):
+        if not (missing := sum(sizes) - len(sides.search) - len(sides.held_out)):
+            break
+        cases += _generate(calls, job.skill, cases, missing + _SURPLUS, wave)
+        sides = split(cases, pool.seen, *sizes)
+    untestable = (*pool.untestable, *(name for name, case in written.items() if case is None))
+    return Pool(sides.search, sides.held_out, sides.spare, pool.seen, untestable, basis)
+
+
+def _from_corrections(
     calls: Calls, skill: Skill, corrections: Sequence[Correction]
 ) -> dict[str, Case | None]:
-    """By the correction's id: None if it holds no lesson, and absent if the reply was unusable."""
+    """Write a case for each correction, keyed by its id.
+
+    The case is None if the correction teaches nothing, and absent if the reply was unusable.
+    """
 
     def write(correction: Correction) -> tuple[str, Case | None]:
         prompt = tagged(
@@ -80,20 +126,17 @@ def from_corrections(
             correction.id,
         )
         origin = f"conversation:{correction.conversation}"
-        case = (
-            Case(correction.id, CaseSource.CORRECTION, origin, *written.parts())
-            if written
-            else None
-        )
-        return correction.id, case
+        if written is None:
+            return correction.id, None
+        return correction.id, Case(correction.id, CaseSource.CORRECTION, origin, *written.parts())
 
     return dict(usable(calls.each("Turning corrections into cases", write, corrections)))
 
 
-def generate(
+def _generate(
     calls: Calls, skill: Skill, known: Sequence[Case], count: int, wave: int
 ) -> list[Case]:
-    """About `count` new cases. The writer learns what the user wants, but in other scenarios."""
+    """Write about `count` cases that test what the user wants, in scenarios not yet covered."""
     real = (case for case in known if case.source is not CaseSource.GENERATED)
     lessons = dict.fromkeys(f"- {s.text}" for case in real for s in case.good if s.check == "judge")
     covered = (f"- {excerpt(case.scenario, 100)}" for case in known[-_MOST_COVERED:])
@@ -131,43 +174,3 @@ def _well_formed(items: list[object]) -> Iterator[_Written]:
     for item in items:
         with suppress(ValidationError):
             yield _Written.model_validate(item)
-
-
-_NEW_CORRECTIONS_A_RUN = 12
-_WAVES = 3
-_SURPLUS = 4  # some will be twins, or malformed
-
-
-@dataclass(frozen=True)
-class Pool(Split):
-    seen: tuple[str, ...] = ()  # origins that a search or a gate has used, never held out again
-    untestable: tuple[str, ...] = ()  # corrections that hold no lesson
-    basis: str = ""  # what the generated cases were written from
-
-    def having_used(self, cases: Sequence[Case]) -> "Pool":
-        return replace(self, seen=tuple(sorted({*self.seen, *(case.origin for case in cases)})))
-
-    def unwritten(self, corrections: Sequence[Correction]) -> list[Correction]:
-        done = {*self.untestable, *(case.id for case in self.cases)}
-        return [c for c in corrections if c.id not in done][:_NEW_CORRECTIONS_A_RUN]
-
-
-def refreshed(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
-    """The pool for a new run: every real case, and enough unseen ones for the gate."""
-    written = from_corrections(calls, job.skill, pool.unwritten(job.corrections))
-    by_id = {case.id: case for case in pool.cases} | written
-    real = [*filter(None, (by_id.get(c.id) for c in job.corrections)), *job.cases]
-    basis = fingerprint(job.skill.text, [case.id for case in real])
-    cases = real + [
-        c for c in pool.cases if c.source is CaseSource.GENERATED and basis == pool.basis
-    ]
-
-    sizes = job.limits.search_cases, job.limits.held_out_cases
-    sides = split(cases, pool.seen, *sizes)
-    for wave in range(_WAVES):
-        if not (missing := sum(sizes) - len(sides.search) - len(sides.held_out)):
-            break
-        cases += generate(calls, job.skill, cases, missing + _SURPLUS, wave)
-        sides = split(cases, pool.seen, *sizes)
-    untestable = (*pool.untestable, *(name for name, case in written.items() if case is None))
-    return Pool(sides.search, sides.held_out, sides.spare, pool.seen, untestable, basis)

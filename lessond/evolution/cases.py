@@ -1,4 +1,4 @@
-"""Cases that people wrote: the skill's evals/evals.json, and the user's cases.toml."""
+"""Test cases, and reading those that people wrote in evals/evals.json and cases.toml."""
 
 import hashlib
 import json
@@ -16,6 +16,11 @@ from lessond.skills.skill import MAX_BYTES, Skill
 from lessond.text.files import read_text
 from lessond.text.redaction import redact
 
+EVALS_FILE = "evals/evals.json"
+USER_FILE = "cases.toml"
+
+_Text = Annotated[str, Field(pattern=r"\S")]
+
 
 class CaseSource(StrEnum):
     CORRECTION = "correction"
@@ -26,11 +31,13 @@ class CaseSource(StrEnum):
 
 @dataclass(frozen=True)
 class Signal:
+    """Something to look for in an answer, by the judge, as literal text or as a regex."""
+
     text: str
     check: Literal["judge", "literal", "regex"] = "judge"
 
     def found_in(self, answer: str) -> bool:
-        """For the signals that code can check."""
+        """Look for a literal or a regex in the answer. Other signals need the judge."""
         return (
             self.text in answer if self.check == "literal" else bool(re.search(self.text, answer))
         )
@@ -38,6 +45,8 @@ class Signal:
 
 @dataclass(frozen=True)
 class Case:
+    """A request to try the skill on, with what a good answer shows and what it avoids."""
+
     id: str
     source: CaseSource
     origin: str  # cases with one origin are near-twins, and stay on one side of the split
@@ -74,12 +83,6 @@ def new_case(
 
 def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=vars).encode()).hexdigest()[:16]
-
-
-EVALS_FILE = "evals/evals.json"
-USER_FILE = "cases.toml"
-
-_Text = Annotated[str, Field(pattern=r"\S")]
 
 
 class _Eval(BaseModel):
@@ -135,7 +138,7 @@ class _UserCases(BaseModel):
 
 
 def written_cases(skill: Skill, folder: Path) -> list[Case]:
-    """Raises `InputError` for a broken file: leaving its cases out would hide that."""
+    """Read the cases that people wrote. A broken file raises `InputError`, so that it is seen."""
     return [*_user_cases(folder / USER_FILE), *_evals(skill)]
 
 

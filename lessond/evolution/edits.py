@@ -1,4 +1,4 @@
-"""Edits to whole lines of the original. They never overlap, so any of them can be left out."""
+"""Edits to whole lines of a skill. They never overlap, so any of them can be left out."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -67,7 +67,7 @@ def with_replacement(
 
 
 def rebased(edits: Iterable[Edit], original: str, current: str) -> list[Edit] | None:
-    """The same edits for a text that has changed, or None if a change touches one of them."""
+    """Move the edits to fit a text that has changed. None means that a change touches one."""
     matcher = SequenceMatcher(None, lines_of(original), lines_of(current), autojunk=False)
     moved = []
     for edit in edits:
@@ -81,7 +81,7 @@ def rebased(edits: Iterable[Edit], original: str, current: str) -> list[Edit] | 
 
 
 def _pieces(original: str, edits: Iterable[Edit]) -> list[Edit]:
-    """The whole text: the edits, and between them each line as an edit that changes nothing."""
+    """Cover the whole text with edits, by adding one that changes nothing for each other line."""
     same = [Edit(number, line, line, "") for number, line in enumerate(lines_of(original))]
     pieces: list[Edit] = []
     reached = 0

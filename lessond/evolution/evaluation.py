@@ -1,4 +1,4 @@
-"""Evaluation by doing: an actor follows the skill, and a judge marks the answer blind."""
+"""Tries a skill on cases: an actor follows it, and a judge who never sees it marks the answer."""
 
 import asyncio
 import shutil
@@ -25,8 +25,12 @@ from lessond.llm.waiting import Loop
 from lessond.skills.skill import Skill, write_copy
 from lessond.text.redaction import redact
 
+_UNUSABLE_SHARE = 0.25  # beyond it, what is left would not be a fair sample
+
 
 class Runner:
+    """Gets answers from the user's own command, evolution.runner, in place of the actor model."""
+
     def __init__(
         self, job: EvolutionJob, artifacts: Artifacts, stop: threading.Event, timeout: float
     ) -> None:
@@ -42,7 +46,7 @@ class Runner:
         self._timeout = timeout
 
     def answer(self, skill: Skill, scenario: str, name: str) -> str:
-        """Kept under its name, as the model's replies are, for a run that resumes."""
+        """Run the command on a copy of the skill. The answer is saved for a run that resumes."""
         if kept := self._artifacts.answer(name):
             return kept
         with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as scratch:
@@ -72,9 +76,6 @@ class Runner:
             ) from None
 
 
-_UNUSABLE_SHARE = 0.25  # beyond it, what is left would not be a fair sample
-
-
 @dataclass(frozen=True)
 class Attempt:
     skill: Skill
@@ -91,6 +92,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Trace:
+    """The answer to one case, with a mark for each requirement."""
+
     case: Case
     answer: str
     marks: tuple[Mark, ...]
@@ -115,7 +118,7 @@ class Evaluator:
         self.tokens_an_attempt: float | None = None  # as last measured
 
     def run(self, doing: str, attempts: Sequence[Attempt]) -> list[Trace | None]:
-        """None stands for an attempt with no usable reply, which is never a score."""
+        """Make and mark the attempts. One with no usable reply gives None, never a low score."""
         model = self._calls.model
         calls, tokens = model.calls, model.tokens
         results = self._calls.each(doing, self._trace, attempts)
@@ -143,10 +146,10 @@ class Evaluator:
         numbered = {str(number): text for number, text in enumerate(requirements, 1)}
 
         def marks(reply: str) -> list[Mark]:
-            said = parse_json(reply, _Judgement).root
-            if numbered.keys() - said.keys():
+            judged = parse_json(reply, _Judgement).root
+            if numbered.keys() - judged.keys():
                 raise unusable("it leaves a requirement unmarked")
-            return [Mark(text, said[n].score, said[n].reason) for n, text in numbered.items()]
+            return [Mark(text, judged[n].score, judged[n].reason) for n, text in numbered.items()]
 
         listed = "\n".join(f"{number}. {text}" for number, text in numbered.items())
         prompt = tagged(request=scenario, answer=answer, requirements=listed)

@@ -1,4 +1,4 @@
-"""Evolving one skill: the run, its record, and a proposal if it earned one."""
+"""Evolves one skill: carries out the run, records it, and proposes its edits if they won."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,10 +10,10 @@ from lessond.config.llm import Budget
 from lessond.delivery import file_edits
 from lessond.errors import ConfigError, LessondError
 from lessond.evolution import kinds, records
+from lessond.evolution.artifacts import Results, RunVerdict
 from lessond.evolution.calls import Progress
 from lessond.evolution.kinds import Offer
 from lessond.evolution.records import PastRun
-from lessond.evolution.results import Results, RunVerdict
 from lessond.evolution.run import Run
 from lessond.evolution.subjects import Subject
 from lessond.llm.model import Model
@@ -31,7 +31,7 @@ class AlreadyEvolvingError(LessondError):
 
 @contextmanager
 def sole_evolver(app: App) -> Iterator[None]:
-    """Two runs at once would each count on the same budget for their gates."""
+    """Hold the lock on evolving, since two runs at once would count on the same budget."""
     with ExitStack() as stack:
         try:
             stack.enter_context(held(app.store.path.with_name("evolution.lock"), wait=False))
@@ -50,13 +50,14 @@ def required_model(app: App) -> Model:
 
 
 def estimate(app: App, subject: Subject) -> Json:
+    """Report what a run may cost, without sending anything."""
     model = required_model(app)
     run = Run(subject.job, model, subject.artifacts)
     most, obstacle = run.estimate.total(subject.job.limits.rounds), run.obstacle()
     verdict = RunVerdict.SKIPPED if obstacle else None
     results = Results(subject.skill.name, verdict=verdict, reason=obstacle or "")
     return {
-        **described(subject.skill.path, results, subject.artifacts.folder),
+        **outcome_of(subject.skill.path, results, subject.artifacts.folder),
         "estimated_calls": most.calls,
         "estimated_tokens": most.tokens,
         "tokens_left": model.remaining(Budget.EVOLUTION),
@@ -64,11 +65,11 @@ def estimate(app: App, subject: Subject) -> Json:
 
 
 def evolve(app: App, subject: Subject, progress: Progress | None = None) -> Json:
-    """Call it under `sole_evolver`. The skill's own files are never written."""
+    """Evolve the skill, without writing its files. The caller must hold `sole_evolver`."""
     skill, artifacts = subject.skill, subject.artifacts
     run = Run(subject.job, required_model(app), artifacts, progress)
     if obstacle := run.obstacle():
-        return described(
+        return outcome_of(
             skill.path, Results(skill.name, verdict=RunVerdict.SKIPPED, reason=obstacle)
         )
     artifacts.keep_change(skill.path.name, subject.saved, subject.saved)
@@ -83,12 +84,13 @@ def evolve(app: App, subject: Subject, progress: Progress | None = None) -> Json
     artifacts.keep_results(results)
     if results.verdict and results.verdict.is_final:
         artifacts.drop_answers()
-    return described(skill.path, results, artifacts.folder, proposal)
+    return outcome_of(skill.path, results, artifacts.folder, proposal)
 
 
-def described(
+def outcome_of(
     path: Path, results: Results, folder: Path | None = None, proposal: int | None = None
 ) -> Json:
+    """Return the JSON that `lessond evolve` prints for one skill."""
     shown = ("skill", "verdict", "reason", "baseline", "best", "interval", "p_value", "llm_calls")
     return {
         **{name: value for name, value in asdict(results).items() if name in (*shown, "tokens")},
@@ -103,7 +105,7 @@ def _offer(app: App, subject: Subject, results: Results) -> Offer:
     low, high = results.interval
     return Offer(
         skill=results.skill,
-        file=kinds.drafted(app, subject.skill.path, subject.saved, results.finalist),
+        file=kinds.draft(app, subject.skill.path, subject.saved, results.finalist),
         edits=kinds.keep_edits(app, results.finalist),
         measured=(
             f"{results.baseline:.0f} → {results.best:.0f} on {len(results.held_out)} unseen cases "
@@ -120,9 +122,9 @@ def _record(
     path = subject.skill.path
     proposal = next((run.proposal for run in subject.runs if run.id == results.run), None)
     if offer and not proposal:
-        for older in kinds.about(tx, path, ProposalState.OPEN):
+        for older in kinds.proposals_for(tx, path, ProposalState.OPEN):
             proposals.withdraw(tx, older.id, "a later run has replaced it.")
-        proposal = kinds.ask(app, tx, offer)
+        proposal = kinds.propose(app, tx, offer)
     run = PastRun(
         id=results.run,
         at=stamp(app.now()),

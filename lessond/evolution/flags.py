@@ -1,4 +1,4 @@
-"""What an edit may do, but not without the person who approves it being told."""
+"""Warnings for the person who approves edits: a new URL or command, a lost safeguard and so on."""
 
 import re
 from collections import Counter
@@ -47,7 +47,7 @@ _SAFEGUARD = re.compile(
 
 
 def flags(skill: Skill, edits: Sequence[Edit]) -> list[str]:
-    """One line for each kind of concern, naming the edits by their numbers on the card."""
+    """Return one line for each kind of concern, naming the edits by their numbers."""
     found: dict[str, list[str]] = {}
     for number, edit in enumerate(edits, 1):
         for concern, detail in _concerns(skill, edit):
@@ -93,7 +93,7 @@ def _commands(text: str) -> set[str]:
 
 
 def _unmarked(prose: str) -> Iterator[str]:
-    """Commands without backticks: a known program, one that is to be run, or one with a flag."""
+    """Find commands without backticks: a known program, or a word after "run" or before a flag."""
     reached = 0
     for program in _PROGRAM.finditer(prose):
         start, name = program.start(), program[0]

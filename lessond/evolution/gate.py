@@ -1,24 +1,25 @@
-"""The gate: the original and the one finalist, afresh, on cases that the search never saw."""
+"""The gate compares the original with the search's finalist, on cases that the search never saw."""
 
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import comb
 from statistics import fmean
 
+from lessond.evolution.artifacts import Paired, RunVerdict
 from lessond.evolution.cases import Case
 from lessond.evolution.evaluation import Attempt, Evaluator
-from lessond.evolution.results import Paired, RunVerdict
 from lessond.evolution.split import Split
 from lessond.llm.replies import unusable
 from lessond.skills.skill import Skill
 from lessond.text.display import counted
 
 ALPHA = 0.025
+FEWEST_HELD_OUT = 20
 
 _FLIPS = 9999
 _TIE = 1e-9
+_BREAKING_FALL = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Gain:
 
 
 def sign_flip(differences: Sequence[float]) -> Gain:
-    """The one-sided paired sign-flip test, by seeded sampling, and the interval that inverts it.
+    """Run a one-sided paired sign-flip test by seeded sampling, and invert it for the interval.
 
     Flipping a subset's signs gives a total at least as high as the real one just when the subset's
     mean is not above zero. So the means of random subsets give both the p-value and the interval.
@@ -47,19 +48,6 @@ def sign_flip(differences: Sequence[float]) -> Gain:
     return Gain(fmean(differences), means[tail - 1], means[-tail], p_value)
 
 
-def chance_of_rise(before: Sequence[bool], after: Sequence[bool]) -> float:
-    """Fisher's exact test, one-sided: how often chance alone puts so many of the hits `after`."""
-    total, hits = len(before) + len(after), sum(before) + sum(after)
-    as_many = range(sum(after), min(hits, len(after)) + 1)
-    ways = sum(comb(hits, n) * comb(total - hits, len(after) - n) for n in as_many)
-    return ways / comb(total, len(after))
-
-
-FEWEST_HELD_OUT = 20
-
-_BREAKING_FALL = 20
-
-
 @dataclass(frozen=True)
 class GateDecision:
     verdict: RunVerdict
@@ -69,6 +57,8 @@ class GateDecision:
 
 
 class Gate:
+    """Passes the finalist only if its gain is significant and it breaks no correction's case."""
+
     def __init__(
         self, evaluator: Evaluator, original: Skill, finalist: Skill, repeats: int
     ) -> None:
@@ -98,6 +88,7 @@ class Gate:
     def _breakage(
         self, cases: Sequence[Case], known: Mapping[str, Paired]
     ) -> tuple[RunVerdict, str] | None:
+        """Refuse the finalist if one of these cases falls twice or cannot be scored."""
         untried = [case for case in cases if case.id not in known]
         first = {**known, **self._compare("Gate: regression cases", untried, 1)}
         doubtful = [case for case in cases if case.id not in first or _fell(first[case.id])]
@@ -111,7 +102,7 @@ class Gate:
         return None
 
     def _compare(self, doing: str, cases: Sequence[Case], repeats: int) -> dict[str, Paired]:
-        """The cases that both versions could be scored on."""
+        """Score both versions, and return the cases on which both could be scored."""
         # The versions alternate, so that a provider's drift falls on both alike.
         attempts = [
             Attempt(version, case, f"{doing} {repeat}")

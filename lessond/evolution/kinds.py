@@ -1,4 +1,4 @@
-"""Edits that passed the gate ask to be made; if corrections then rise, to be taken back."""
+"""Two kinds of proposal: to make the edits that passed the gate, and to undo them later."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,8 @@ ROLLBACK = "rollback"
 
 
 class Offer(TypedDict):
+    """The details of a proposal to make edits."""
+
     skill: str
     file: FileEdit  # with every edit made
     edits: str  # a digest in `store.contents`: they quote the file, secrets and all
@@ -45,13 +47,13 @@ def offer_in(proposal: Proposal) -> Offer:
     return proposal.details_as(Offer)
 
 
-def ask(app: App, tx: Tx, offer: Offer) -> int | None:
+def propose(app: App, tx: Tx, offer: Offer) -> int | None:
     title = f"Improve {offer['skill']}: {offer['measured']}"
     # It was paid for, and goes stale as soon as the skill is edited.
     return proposals.add(tx, EVOLUTION, title, app.now(), details=offer, urgency=1)
 
 
-def about(tx: ReadTx, path: Path, state: ProposalState) -> list[Proposal]:
+def proposals_for(tx: ReadTx, path: Path, state: ProposalState) -> list[Proposal]:
     listed = proposals.of_kind(tx, EVOLUTION, state)
     return [proposal for proposal in listed if offer_in(proposal)["file"]["path"] == str(path)]
 
@@ -60,31 +62,26 @@ def keep_edits(app: App, edits: Sequence[Edit]) -> str:
     return contents.keep(app.store, json.dumps(list(map(astuple, edits))).encode())
 
 
-def edits_of(app: App, offer: Offer) -> list[Edit]:
-    return [Edit(*fields) for fields in json.loads(contents.fetch(app.store, offer["edits"]))]
-
-
 def rejected_edits(app: App, tx: ReadTx, path: Path) -> list[Edit]:
-    """Those that were refused, left out of an approval, or rolled back."""
-    decided = [*about(tx, path, ProposalState.REJECTED), *about(tx, path, ProposalState.APPROVED)]
+    """List the edits that the user refused, left out of an approval, or rolled back."""
+    decided = [
+        *proposals_for(tx, path, ProposalState.REJECTED),
+        *proposals_for(tx, path, ProposalState.APPROVED),
+    ]
     return [
         edit
         for proposal in sorted(decided, key=lambda proposal: proposal.id)
-        for number, edit in enumerate(edits_of(app, offer_in(proposal)), 1)
+        for number, edit in enumerate(_edits_of(app, offer_in(proposal)), 1)
         if proposal.state is ProposalState.REJECTED or number not in offer_in(proposal)["chosen"]
     ]
 
 
-def drafted(app: App, path: Path, before: bytes, edits: Sequence[Edit]) -> FileEdit:
+def draft(app: App, path: Path, before: bytes, edits: Sequence[Edit]) -> FileEdit:
     return file_edits.draft(app, path, before, applied(text_of(before), edits))
 
 
-def original_of(app: App, offer: Offer) -> bytes:
-    return contents.fetch(app.store, offer["file"]["before"] or "")
-
-
 def text_of(saved: bytes) -> str:
-    """As a `Skill` holds it, which is what the edits' line numbers count."""
+    """Decode a skill's file as `Skill` holds it, so that the edits' line numbers fit."""
     return decode(saved).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -105,23 +102,23 @@ class Evolution:
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
         offer = offer_in(proposal)
-        edits = dict(enumerate(edits_of(app, offer), 1))
+        edits = dict(enumerate(_edits_of(app, offer), 1))
         chosen = sorted(set(choice.edits or edits))
-        for number in set(chosen) - edits.keys():
+        if unknown := set(chosen) - edits.keys():
             raise InputError(
-                f"Proposal {proposal.id} has no edit {number}. "
+                f"Proposal {proposal.id} has no edit {min(unknown)}. "
                 f"It has {counted(len(edits), 'edit')}, numbered from 1."
             )
         if file_edits.is_stale(app, offer["file"]):
-            proposals.withdraw(tx, proposal.id, _ask_again(app, tx, offer))
+            proposals.withdraw(tx, proposal.id, _propose_again(app, tx, offer))
             return
-        path, original = Path(offer["file"]["path"]), original_of(app, offer)
-        written = drafted(app, path, original, [edits[number] for number in chosen])
+        path, original = Path(offer["file"]["path"]), _original_of(app, offer)
+        written = draft(app, path, original, [edits[number] for number in chosen])
         file_edits.plan(app, tx, proposal.id, [written])
         proposals.update(tx, proposal.id, details=offer | {"chosen": chosen, "written": written})
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
-        """The rejected proposal is itself the memory that keeps its edits from coming back."""
+        """Do nothing: `rejected_edits` finds the proposal, and keeps its edits from returning."""
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         if proposal.state is ProposalState.APPROVED:
@@ -147,16 +144,16 @@ class Rollback:
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
-        evolved = _still(tx, proposal, ProposalState.APPROVED)
+        evolved = _target_in_state(tx, proposal, ProposalState.APPROVED)
         _take_back(app, tx, evolved)
         proposals.update(tx, evolved.id, state=ProposalState.REJECTED)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
-        """The edits stay, and the proposal's key keeps the question from coming back."""
+        """Do nothing: the edits stay, and the proposal's key keeps the question from returning."""
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         if proposal.state is ProposalState.APPROVED:
-            evolved = _still(tx, proposal, ProposalState.REJECTED)
+            evolved = _target_in_state(tx, proposal, ProposalState.REJECTED)
             file_edits.plan(app, tx, proposal.id, [offer_in(evolved)["written"]])
             proposals.update(tx, evolved.id, state=ProposalState.APPROVED)
 
@@ -164,9 +161,17 @@ class Rollback:
 KINDS: dict[str, ProposalKind] = {EVOLUTION: Evolution(), ROLLBACK: Rollback()}
 
 
+def _edits_of(app: App, offer: Offer) -> list[Edit]:
+    return [Edit(*fields) for fields in json.loads(contents.fetch(app.store, offer["edits"]))]
+
+
+def _original_of(app: App, offer: Offer) -> bytes:
+    return contents.fetch(app.store, offer["file"]["before"] or "")
+
+
 def _notes(app: App, proposal: Proposal) -> Iterator[str]:
     offer = offer_in(proposal)
-    edits = edits_of(app, offer)
+    edits = _edits_of(app, offer)
     numbers = range(1, len(edits) + 1)
     chosen = offer["chosen"] if proposal.state is ProposalState.APPROVED else numbers
     if offer.get("reapplied"):
@@ -180,26 +185,27 @@ def _notes(app: App, proposal: Proposal) -> Iterator[str]:
         yield f"For some only: /approve {proposal.id} 1,2 here, or --edits 1,2 in a terminal."
 
 
-def _ask_again(app: App, tx: Tx, offer: Offer) -> str:
-    """Offer the edits on the skill as it is now, if they fit. Returns what to tell the user."""
+def _propose_again(app: App, tx: Tx, offer: Offer) -> str:
+    """Propose the edits for the changed skill if they still fit, and say what happened."""
     path = Path(offer["file"]["path"])
     changed = f"{app.short(path)} has changed since, so nothing was written."
     current = journal.contents(path) or b""
-    was, now = text_of(original_of(app, offer)), text_of(current)
-    if not (edits := rebased(edits_of(app, offer), was, now)):
+    was, now = text_of(_original_of(app, offer)), text_of(current)
+    if not (edits := rebased(_edits_of(app, offer), was, now)):
         return f"{changed} The edits are stale: evolve the skill again."
     again = offer.copy()
-    again["file"] = drafted(app, path, current, edits)
+    again["file"] = draft(app, path, current, edits)
     again["edits"] = keep_edits(app, edits)
     again["reapplied"] = True
-    return f"{changed} The edits still fit: proposal {ask(app, tx, again)} has them."
+    return f"{changed} The edits still fit: proposal {propose(app, tx, again)} has them."
 
 
 def _take_back(app: App, tx: Tx, evolved: Proposal) -> None:
     file_edits.take_back(app, tx, evolved.id, [offer_in(evolved)["written"]])
 
 
-def _still(tx: ReadTx, rollback: Proposal, state: ProposalState) -> Proposal:
+def _target_in_state(tx: ReadTx, rollback: Proposal, state: ProposalState) -> Proposal:
+    """Return the proposal that a rollback is about, which must still be in this state."""
     evolved = proposals.get(tx, rollback.details_as(RollbackDetails)["of"])
     if evolved.state is not state:
         raise LessondError(

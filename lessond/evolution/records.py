@@ -1,4 +1,4 @@
-"""The corrections that skills have drawn, and the runs that evolved them."""
+"""Stores the corrections that were made while a skill was in use, and the past runs."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
@@ -30,21 +30,22 @@ class PastRun:
 
 
 def keep_corrections(tx: Tx) -> None:
-    """Copy the corrections that were made under a skill, before retention blanks their turns."""
+    """Copy the corrections made under a skill, before retention erases the messages' text."""
     tx.execute(
         """
         INSERT OR IGNORE INTO skill_corrections
-        SELECT said.*, request.message, request.text
+        SELECT correction.*, request.message, request.text
         FROM (
             SELECT agent, message, conversation, at, project, skill, text, previous FROM turns
             WHERE skill IS NOT NULL AND text != '' AND kind IN ('correction', 'preference')
             UNION ALL
             SELECT agent, message, conversation, at, project, skill, quote, previous FROM sightings
             WHERE skill IS NOT NULL AND quote != ''
-        ) AS said
+        ) AS correction
         LEFT JOIN turns AS request ON request.id = (
             SELECT id FROM turns
-            WHERE agent = said.agent AND conversation = said.conversation AND at < said.at
+            WHERE agent = correction.agent AND conversation = correction.conversation
+                AND at < correction.at
             ORDER BY at DESC LIMIT 1
         )
         """
@@ -52,7 +53,7 @@ def keep_corrections(tx: Tx) -> None:
 
 
 def corrections(tx: ReadTx, names: Collection[str]) -> list[Row]:
-    """Newest first."""
+    """Return the corrections of a skill with any of these names, newest first."""
     sql = f"SELECT * FROM skill_corrections WHERE skill IN ({_marks(names)}) ORDER BY at DESC"
     return rows(tx, sql, *names)
 
@@ -60,7 +61,7 @@ def corrections(tx: ReadTx, names: Collection[str]) -> list[Row]:
 def forget_corrections(
     tx: Tx, messages: Collection[tuple[str, str]], conversations: Collection[tuple[str, str]]
 ) -> list[Row]:
-    """Both are (agent, id) pairs. Returns what was removed."""
+    """Delete and return the corrections from these sources, each given as (agent, id)."""
     removed = []
     for condition, sources in (
         ("? IN (message, request_message)", messages),
@@ -72,7 +73,10 @@ def forget_corrections(
 
 
 def conversations(tx: ReadTx, names: Collection[str], since: datetime) -> list[Row]:
-    """Those in which a skill was in use and that one detector has read: were they corrected?"""
+    """List the conversations that used the skill, and whether each drew a correction.
+
+    Only those that a single detector has read in full are listed.
+    """
     return rows(
         tx,
         "SELECT min(at) AS started, min(read_by) AS detector, min(project) AS project,"
@@ -85,7 +89,7 @@ def conversations(tx: ReadTx, names: Collection[str], since: datetime) -> list[R
 
 
 def meant_for(tx: ReadTx, path: Path, found: list[Row]) -> list[Row]:
-    """Without the rows from projects in which another installed skill goes by this one's name."""
+    """Drop the rows from projects in which this skill's name means another installed skill."""
     name = path.parent.name
     if not any(skill.path == path for skill in skills.every(tx)):
         return found
@@ -95,9 +99,7 @@ def meant_for(tx: ReadTx, path: Path, found: list[Row]) -> list[Row]:
 
 
 def record(tx: Tx, run: PastRun) -> None:
-    columns = asdict(run)
-    sql = f"REPLACE INTO evolution_runs ({', '.join(columns)}) VALUES ({_marks(columns)})"
-    tx.execute(sql, list(columns.values()))
+    tx["evolution_runs"].insert(asdict(run), replace=True)
 
 
 def remove(tx: Tx, run: PastRun) -> None:
@@ -121,7 +123,7 @@ def since(tx: ReadTx, moment: datetime) -> list[PastRun]:
 
 
 def _select(tx: ReadTx, condition: str, *params: object, limit: int = -1) -> list[PastRun]:
-    """Newest first."""
+    """Return the runs that meet the condition, newest first."""
     sql = f"SELECT * FROM evolution_runs WHERE {condition} ORDER BY at DESC, rowid DESC LIMIT ?"
     return [PastRun(**row) for row in rows(tx, sql, *params, limit)]
 

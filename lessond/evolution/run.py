@@ -1,30 +1,67 @@
-"""One run, from choosing cases to the verdict. Started again, it takes up where it stopped."""
+"""One run, from estimating its cost to its verdict. A run that was stopped resumes."""
 
 import secrets
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
-from lessond.config.llm import Budget
-from lessond.evolution.artifacts import Artifacts
+from lessond.config.llm import Budget, LlmSettings
+from lessond.evolution.artifacts import Artifacts, Results, RunVerdict
 from lessond.evolution.calls import Calls, EvolutionJob, Progress
-from lessond.evolution.case_writing import refreshed
+from lessond.evolution.case_writing import CASES_A_CALL, Pool, refresh_pool
 from lessond.evolution.cases import fingerprint
-from lessond.evolution.cost import Estimate, estimate
 from lessond.evolution.edits import Edit, applied
 from lessond.evolution.evaluation import Evaluator, Runner
 from lessond.evolution.flags import flags
 from lessond.evolution.gate import FEWEST_HELD_OUT, Gate
-from lessond.evolution.results import Results, RunVerdict
-from lessond.evolution.search import Search
+from lessond.evolution.search import TRACES_SHOWN, Search
 from lessond.evolution.split import FEWEST_SEARCH_CASES
 from lessond.llm.errors import ModelError
+from lessond.llm.exchange import estimate_tokens
 from lessond.llm.model import Model
 
+# Guesses, in tokens. Once a run has made some attempts, it goes by what those cost.
+_INSTRUCTIONS = 400
+_CASE = 250
+_ANSWER = 600
+_MARKS = 250
 _CALLS_BETWEEN_SAVES = 20
 
 
+@dataclass(frozen=True)
+class _Cost:
+    calls: int = 0
+    tokens: int = 0
+
+    def __add__(self, other: "_Cost") -> "_Cost":
+        return _Cost(self.calls + other.calls, self.tokens + other.tokens)
+
+    def __mul__(self, times: int) -> "_Cost":
+        return _Cost(self.calls * times, self.tokens * times)
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    start: _Cost  # writing cases, and trying the skill as it is
+    round: _Cost
+    gate: _Cost
+    in_flight: int  # tokens that the ledger holds back for calls under way
+
+    def total(self, rounds: int) -> _Cost:
+        return self.start + self.round * rounds + self.gate
+
+    @property
+    def to_begin(self) -> int:
+        """The tokens without which a run is not worth starting."""
+        return self.total(rounds=1).tokens + self.in_flight
+
+    @property
+    def to_continue(self) -> int:
+        """The tokens that another round needs, with the gate's share set aside first."""
+        return (self.round + self.gate).tokens + self.in_flight
+
+
 class Run:
-    """Making one spends and writes nothing."""
+    """One run on one skill. Nothing is spent or written until `carry_out`."""
 
     def __init__(
         self,
@@ -46,18 +83,18 @@ class Run:
         self._evaluator = Evaluator(self._calls, runner)
 
     @property
-    def estimate(self) -> Estimate:
+    def estimate(self) -> _Estimate:
         measured = self._evaluator.tokens_an_attempt
-        return estimate(self._job, self._pool, self._model.settings, measured)
+        return _estimate(self._job, self._pool, self._model.settings, measured)
 
     def obstacle(self) -> str | None:
-        """Why the budget cannot see this run through, if it cannot."""
-        return self._lacking(self.estimate.to_begin - self._results.tokens)
+        """Say why the budget is too small for this run, or return None if it is enough."""
+        return self._shortfall(self.estimate.to_begin - self._results.tokens)
 
     def carry_out(self) -> Results:
-        """The verdict is not saved: the caller does that once it has acted on it.
+        """Run to a verdict, which the caller saves once it has acted on it.
 
-        Raises only if the model was closed, which is no verdict on anything.
+        A model's failure is the verdict "failed". It is raised only if lessond itself is stopping.
         """
         self._artifacts.keep_pool(self._pool)
         if not self._results.cases_chosen:
@@ -76,7 +113,7 @@ class Run:
     def _decide(self) -> tuple[RunVerdict, str]:
         results = self._results
         if not results.cases_chosen:
-            self._pool = refreshed(self._pool, self._job, self._calls)
+            self._pool = refresh_pool(self._pool, self._job, self._calls)
             self._artifacts.keep_pool(self._pool)
             results.cases_chosen = True
             self._save()
@@ -88,8 +125,8 @@ class Run:
             )
         if results.finalist is None:
             finalist = self._search()
-            if not results.rounds and (lack := self._lacking(self.estimate.to_continue)):
-                return RunVerdict.SKIPPED, lack
+            if not results.rounds and (shortfall := self._shortfall(self.estimate.to_continue)):
+                return RunVerdict.SKIPPED, shortfall
             results.finalist = finalist
             self._save()
         if not results.finalist:
@@ -108,7 +145,7 @@ class Run:
             results.rounds = list(search.rounds)
             results.baseline = results.best = round(search.score(job.skill.text), 1)
             self._save()
-            affordable = not self._lacking(self.estimate.to_continue)
+            affordable = not self._shortfall(self.estimate.to_continue)
             return affordable and len(search.rounds) < job.limits.rounds
 
         return search.finalist(may_continue)
@@ -127,7 +164,7 @@ class Run:
         results.flags = flags(skill, edits)
         return decision.verdict, decision.reason
 
-    def _lacking(self, needed: int) -> str | None:
+    def _shortfall(self, needed: int) -> str | None:
         if (left := self._model.remaining(Budget.EVOLUTION)) >= needed:
             return None
         return (
@@ -147,6 +184,32 @@ class Run:
         self._results.llm_calls = calls + self._model.calls
         self._results.tokens = tokens + self._model.tokens
         self._artifacts.keep_results(self._results)
+
+
+def _estimate(job: EvolutionJob, pool: Pool, llm: LlmSettings, measured: float | None) -> _Estimate:
+    """Estimate each stage. `measured` is the tokens that one attempt has been seen to cost."""
+    limits = job.limits
+    prompt = _INSTRUCTIONS + estimate_tokens(job.skill.text)
+    attempt = _Cost(1, _INSTRUCTIONS + _CASE + _ANSWER + _MARKS)
+    if not job.runner:
+        attempt += _Cost(1, prompt + _ANSWER)
+    if measured is not None:
+        attempt = _Cost(attempt.calls, round(measured * (1 + limits.max_growth)))
+
+    unwritten = len(pool.unwritten(job.corrections))
+    regressions = unwritten + sum(case.is_regression for case in pool.cases)
+    batches = (limits.search_cases + limits.held_out_cases) // CASES_A_CALL + 1
+    writing = _Cost(1, prompt + CASES_A_CALL * _CASE) * batches
+    writing += _Cost(1, _INSTRUCTIONS + _ANSWER + _CASE) * unwritten
+    reflecting = _Cost(1, prompt + TRACES_SHOWN * (_CASE + _ANSWER + _MARKS) + _ANSWER)
+    searching = attempt * limits.search_cases
+    allowance = max(llm.actor.max_tokens, llm.judge.max_tokens, llm.reflect.max_tokens)
+    return _Estimate(
+        start=writing + searching,
+        round=reflecting + searching,
+        gate=attempt * (2 * (limits.held_out_cases * limits.repeats + regressions)),
+        in_flight=limits.concurrency * allowance,
+    )
 
 
 def _unfinished_or_new(job: EvolutionJob, model: Model, artifacts: Artifacts) -> Results:

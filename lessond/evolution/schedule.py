@@ -1,4 +1,7 @@
-"""When the scheduled job is due, and what `status` and the report say of it. Light to import."""
+"""Says when the scheduled job is due, and describes it for `status` and the report.
+
+A slot is one firing of the schedule. The daemon and `status` import this, so it stays light.
+"""
 
 from dataclasses import asdict
 from datetime import datetime, timedelta
@@ -15,7 +18,7 @@ _CLOCK_SET_BACK = timedelta(days=1)
 
 
 def is_due(app: App) -> bool:
-    """The first look only starts the count, so that installing lessond spends nothing."""
+    """Whether a slot is due. The first call only starts the clock, so installing spends nothing."""
     cron, now = app.settings.evolution.cron, app.now()
     if cron is None:
         return False
@@ -29,7 +32,7 @@ def is_due(app: App) -> bool:
 
 
 def begin_slot(app: App) -> datetime:
-    """When the slot that is due was first begun."""
+    """Mark the due slot as begun, and return the time of the first attempt at it."""
     with app.store.write() as tx:
         began = moment(keyvalue.get(tx, _BEGAN)) or app.now()
         keyvalue.put(tx, _BEGAN, stamp(began))
@@ -58,7 +61,7 @@ def evolution_status(app: App, tx: ReadTx) -> dict[str, Any]:
 
 
 def past_runs(tx: ReadTx, limit: int = 100) -> list[dict[str, Any]]:
-    """Newest first."""
+    """Return the latest runs as JSON, newest first."""
     internal = ("id", "folder", "version", "evidence")
     return [
         {key: value for key, value in asdict(run).items() if key not in internal}

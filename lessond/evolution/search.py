@@ -1,6 +1,7 @@
-"""The search: gepa keeps a per-case Pareto front, and we evaluate, reflect and guard for it.
+"""Searches for better edits. gepa chooses which version to build on, and we propose and score.
 
-Its scores only choose a finalist. The best of several noisy scores flatters, so none is reported.
+The search's scores only choose a finalist. The best of several noisy scores is too high, so the
+gain is measured afresh by the gate.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,22 +14,27 @@ from gepa.core.result import GEPAResult
 from pydantic import BaseModel, Field
 
 from lessond.config.llm import Role
+from lessond.evolution.artifacts import Round
 from lessond.evolution.calls import Calls, EvolutionJob, instructions, tagged
 from lessond.evolution.cases import Case
 from lessond.evolution.edits import Edit, UnplacedEditError, applied, with_replacement
 from lessond.evolution.evaluation import Attempt, Evaluator, Trace
-from lessond.evolution.limits import objection, room_to_grow
-from lessond.evolution.results import Round
+from lessond.evolution.objections import objection, room_to_grow
 from lessond.llm.errors import BadReplyError
 from lessond.llm.replies import parse_json, unusable
 from lessond.text.display import excerpt
 from lessond.text.redaction import redact
 
 TRACES_SHOWN = 4
+Candidate = dict[str, str]
 
 _LONGEST_ANSWER = 4000
 _LONGEST_REASON = 200
 _REJECTIONS_SHOWN = 20
+_SKILL = "skill"  # the one component of gepa's candidates
+_FLAWLESS = 95
+_POINTS_AN_EDIT = 1  # what each edit must earn, so that idle ones do not ride along
+_UNUSABLE_ROUNDS = 2
 
 
 class _Replacement(BaseModel):
@@ -41,68 +47,15 @@ class _Reply(BaseModel):
     edits: list[_Replacement]
 
 
-def propose(
-    calls: Calls,
-    job: EvolutionJob,
-    parent: Sequence[Edit],
-    worst: Sequence[Trace],
-    earlier: Sequence[Round],
-) -> tuple[Edit, ...]:
-    """The parent's edits with the model's on top. Raises if one cannot be placed."""
-    text = applied(job.skill.text, parent)
-    failed = (r for r in earlier if not r.kept)
-    prompt = tagged(
-        skill=text,
-        weak_answers="\n\n".join(map(_shown, worst)),
-        failed_attempts="\n".join(f"- {' '.join(r.reasons)} Outcome: {r.outcome}" for r in failed),
-        rejected_by_the_user="\n".join(map(_rejection, job.rejected[-_REJECTIONS_SHOWN:])),
-    )
-    # In characters of the kind that the skill is written in, since a model cannot count bytes.
-    room = room_to_grow(job, text) * len(text) // len(text.encode())
-    prompt += f"\n\nTogether, your edits may add at most {max(0, room)} characters."
-    reply = calls.each(
-        f"Round {len(earlier) + 1}: reflecting",
-        lambda name: calls.ask(Role.REFLECT, instructions("reflect"), prompt, _parsed, name),
-        [f"round {len(earlier)}"],
-    )[0]
-    if isinstance(reply, Exception):
-        raise reply
-    edits = tuple(parent)
-    for said in reply.edits:
-        reason = excerpt(redact(said.reason), _LONGEST_REASON)
-        find, new = (part.replace("\r\n", "\n") for part in (said.find or "", said.replace))
-        edits = with_replacement(job.skill.text, edits, find, new, reason)
-    return edits
-
-
-def _parsed(reply: str) -> _Reply:
-    return parse_json(reply, _Reply)
-
-
-def _shown(trace: Trace) -> str:
-    marks = (f"{m.score:.0f}/100 {m.requirement} ({m.reason})" for m in trace.marks)
-    answer = trace.answer[:_LONGEST_ANSWER]
-    return tagged(request=trace.case.scenario, answer=answer, marks="\n".join(marks))
-
-
-def _rejection(edit: Edit) -> str:
-    return f"- Replacing {excerpt(edit.removed, 200)!r} with {excerpt(edit.added, 300)!r}"
-
-
-_SKILL = "skill"  # the one component of gepa's candidates
-_FLAWLESS = 95
-_POINTS_AN_EDIT = 1  # what each edit must earn, so that idle ones do not ride along
-_UNUSABLE_ROUNDS = 2
-
-Candidate = dict[str, str]
-
-
 class _Abort(BaseException):
     """Carries a failure past gepa, which swallows every `Exception` that a proposer raises."""
 
 
 class Search:
-    """Also gepa's adapter, proposer and logger. It keeps nothing on disk: to resume, replay."""
+    """One search, which is also gepa's adapter, proposer and logger.
+
+    It keeps nothing on disk. A resumed run replays it from the cached replies.
+    """
 
     propose_new_texts: ProposalFn | None = None  # gepa looks here before it looks at its argument
 
@@ -119,7 +72,7 @@ class Search:
         self.rounds: list[Round] = []
 
     def finalist(self, may_continue: Callable[[], bool]) -> tuple[Edit, ...]:
-        """The best edits found, if any. `may_continue` is asked before the first and each round."""
+        """Return the best edits found, if any. `may_continue` is asked before each round."""
         original = self._job.skill.text
         self._evaluate(original, "Trying the skill as it is")
         self._cases = [case for case in self._cases if case.id in self._traces[original]]
@@ -183,7 +136,7 @@ class Search:
 
     def _play_round(self, parent: str, worst: list[Trace]) -> str | None:
         try:
-            edits = propose(self._calls, self._job, self._edits[parent], worst, self.rounds)
+            edits = _ask_for_edits(self._calls, self._job, self._edits[parent], worst, self.rounds)
         except (BadReplyError, UnplacedEditError) as error:
             self._unusable += isinstance(error, BadReplyError)
             self.rounds.append(Round((), f"Not tried. {error}"))
@@ -209,12 +162,62 @@ class Search:
         self._traces[text] = {trace.case.id: trace for trace in traces if trace}
 
     def _trace(self, text: str, case: Case) -> Trace:
-        """Where a reply was unusable, there is no sign of a change from the original."""
+        """Return a version's trace, or the original's if the version got no usable reply."""
         return self._traces[text].get(case.id) or self._traces[self._job.skill.text][case.id]
 
     def _is_finished(self) -> bool:
-        """gepa would spend every round on a skill that has nothing left to fix."""
+        """Whether to stop early. gepa would spend every round on a skill with nothing to fix."""
         return self._unusable >= _UNUSABLE_ROUNDS or any(
             all(self._trace(text, case).score >= _FLAWLESS for case in self._cases)
             for text in self._traces
         )
+
+
+def _ask_for_edits(
+    calls: Calls,
+    job: EvolutionJob,
+    parent: Sequence[Edit],
+    worst: Sequence[Trace],
+    earlier: Sequence[Round],
+) -> tuple[Edit, ...]:
+    """Have the model add edits to the parent's. Raises if one of them cannot be placed."""
+    text = applied(job.skill.text, parent)
+    failed = (r for r in earlier if not r.kept)
+    prompt = tagged(
+        skill=text,
+        weak_answers="\n\n".join(map(_shown, worst)),
+        failed_attempts="\n".join(f"- {' '.join(r.reasons)} Outcome: {r.outcome}" for r in failed),
+        rejected_by_the_user="\n".join(map(_rejection, job.rejected[-_REJECTIONS_SHOWN:])),
+    )
+    # In characters of the kind that the skill is written in, since a model cannot count bytes.
+    room = room_to_grow(job, text) * len(text) // len(text.encode())
+    prompt += f"\n\nTogether, your edits may add at most {max(0, room)} characters."
+    reply = calls.each(
+        f"Round {len(earlier) + 1}: reflecting",
+        lambda name: calls.ask(Role.REFLECT, instructions("reflect"), prompt, _parsed, name),
+        [f"round {len(earlier)}"],
+    )[0]
+    if isinstance(reply, Exception):
+        raise reply
+    edits = tuple(parent)
+    for replacement in reply.edits:
+        reason = excerpt(redact(replacement.reason), _LONGEST_REASON)
+        find, new = (
+            part.replace("\r\n", "\n") for part in (replacement.find or "", replacement.replace)
+        )
+        edits = with_replacement(job.skill.text, edits, find, new, reason)
+    return edits
+
+
+def _parsed(reply: str) -> _Reply:
+    return parse_json(reply, _Reply)
+
+
+def _shown(trace: Trace) -> str:
+    marks = (f"{m.score:.0f}/100 {m.requirement} ({m.reason})" for m in trace.marks)
+    answer = trace.answer[:_LONGEST_ANSWER]
+    return tagged(request=trace.case.scenario, answer=answer, marks="\n".join(marks))
+
+
+def _rejection(edit: Edit) -> str:
+    return f"- Replacing {excerpt(edit.removed, 200)!r} with {excerpt(edit.added, 300)!r}"

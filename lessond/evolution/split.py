@@ -1,4 +1,4 @@
-"""Dividing cases between the search and the gate, so that the gate's are new to the search."""
+"""Divides cases between the search and the gate, so that the gate's are new to the search."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,29 +24,29 @@ class Split:
 
 
 def split(cases: Sequence[Case], seen: Collection[str], search: int, held_out: int) -> Split:
-    """At most so many on each side. No origin in `seen` is held out. Earlier cases go first."""
-    open_cases: list[Case] = []
-    hidden: list[Case] = []
+    """Fill each side up to its size, earlier cases first. No origin in `seen` is held out."""
+    searched: list[Case] = []
+    gated: list[Case] = []
     fresh = []
     for group in _groups(list({case.id: case for case in cases}.values())):
         if any(case.origin in seen for case in group):
-            open_cases += group
+            searched += group
         elif not _real(group):
             fresh.append(group)
-        # Real cases take turns, and the search goes first: it has most to learn from them.
-        elif len(hidden) < min(held_out, len(_real(open_cases))):
-            hidden += group
+        # Real cases alternate between the sides, starting with the search, which learns from them.
+        elif len(gated) < min(held_out, len(_real(searched))):
+            gated += group
         else:
-            open_cases += group
+            searched += group
     # Origins are digests, so this shuffles the writers' batches together.
     for group in sorted(fresh, key=lambda group: group[0].origin):
-        to_gate = len(open_cases) >= FEWEST_SEARCH_CASES and len(hidden) < held_out
-        (hidden if to_gate else open_cases).extend(group)
+        to_gate = len(searched) >= FEWEST_SEARCH_CASES and len(gated) < held_out
+        (gated if to_gate else searched).extend(group)
     # Some room is left for generated cases, which show what an edit does to ordinary work.
-    real, room = _real(open_cases), search * 2 // 3
-    ranked = [*real[:room], *(case for case in open_cases if case not in real), *real[room:]]
-    spare = _real(ranked[search:] + hidden[held_out:])
-    return Split(tuple(ranked[:search]), tuple(hidden[:held_out]), tuple(spare))
+    real, room = _real(searched), search * 2 // 3
+    ranked = [*real[:room], *(case for case in searched if case not in real), *real[room:]]
+    spare = _real(ranked[search:] + gated[held_out:])
+    return Split(tuple(ranked[:search]), tuple(gated[:held_out]), tuple(spare))
 
 
 def overlap(first: set[str], second: set[str]) -> float:
@@ -58,7 +58,7 @@ def _real(cases: Sequence[Case]) -> list[Case]:
 
 
 def _groups(cases: Sequence[Case]) -> list[list[Case]]:
-    """By origin, with origins joined wherever two of their scenarios are nearly the same."""
+    """Group cases by origin, and join the groups that hold nearly the same scenario."""
     leader = {case.origin: case.origin for case in cases}
     worded = [(case.origin, words(case.scenario)) for case in cases]
     for (one, its_words), (other, other_words) in combinations(worded, 2):

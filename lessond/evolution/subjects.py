@@ -1,4 +1,4 @@
-"""A skill, with all that the database and the user's files add to a run of it."""
+"""Gathers what a run needs to know about a skill, from the database and the user's files."""
 
 import os
 import re
@@ -23,6 +23,8 @@ from lessond.store.database import ReadTx, Row
 
 @dataclass(frozen=True)
 class Subject:
+    """A skill that is to be evolved, with its job, its artifacts and its past runs."""
+
     job: EvolutionJob
     saved: bytes  # the file, as the job's skill was read from it
     artifacts: Artifacts
@@ -35,10 +37,12 @@ class Subject:
 
     @property
     def version(self) -> str:
+        """A digest of the skill's text, which shows whether it has changed since a run."""
         return fingerprint(without_block(self.skill.text))
 
     @property
     def evidence(self) -> str:
+        """A digest of its corrections and written cases, which shows whether any are new."""
         return fingerprint([c.id for c in self.job.corrections], [c.id for c in self.job.cases])
 
 
@@ -55,9 +59,9 @@ def load_subject(app: App, path: Path) -> Subject:
         installed = (s.path for s in skills.every(tx) if os.path.realpath(s.path) == real)
         skill = Skill(next(installed, skill.path), skill.text, skill.files)
         names = {skill.name, skill.folder.name}
-        said = records.meant_for(tx, skill.path, records.corrections(tx, names))
+        corrections = records.meant_for(tx, skill.path, records.corrections(tx, names))
         projects = Projects(app)
-        said = [row for row in said if not projects.is_ignored(row["project"])]
+        corrections = [row for row in corrections if not projects.is_ignored(row["project"])]
         runs = records.of_skill(tx, str(skill.path))
         folder = artifacts_root(app) / _folder_name(tx, skill, runs)
         rejected = kinds.rejected_edits(app, tx, skill.path)
@@ -71,13 +75,13 @@ def load_subject(app: App, path: Path) -> Subject:
         skill,
         Limits(**settings.model_dump(exclude={"schedule", "runner"})),
         written_cases(skill, folder),
-        list(map(_correction, said)),
+        list(map(_correction, corrections)),
         rejected,
         app.settings.skills.private_terms,
         shlex.split(settings.runner),
         app.env,
     )
-    corrected_at = [datetime.fromisoformat(row["at"]) for row in said]
+    corrected_at = [datetime.fromisoformat(row["at"]) for row in corrections]
     return Subject(job, saved, Artifacts(folder), corrected_at, runs)
 
 

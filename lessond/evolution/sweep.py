@@ -1,4 +1,4 @@
-"""The scheduled job: score every skill, evolve the promising ones, and report once."""
+"""Evolves many skills, for `evolve --all` and for the scheduled job."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ from lessond.agents.places import is_managed
 from lessond.app import App, inbox
 from lessond.errors import ConfigError, InputError
 from lessond.evolution import kinds, records, schedule
-from lessond.evolution.evolving import described, evolve, sole_evolver
-from lessond.evolution.results import Results, RunVerdict
+from lessond.evolution.artifacts import Results, RunVerdict
+from lessond.evolution.evolving import evolve, outcome_of, sole_evolver
 from lessond.evolution.subjects import Subject, keep_corrections, load_subject
 from lessond.log import log
 from lessond.skills.installed import find_skills, skill_roots
@@ -23,6 +23,7 @@ from lessond.text.display import Json, counted
 _HALF_LIFE = timedelta(days=7)
 _PLATEAU_RUNS = 3
 _FAILURES_IN_A_ROW = 2  # then the fault is the model's, and each further try only costs
+_NAMES_A_LINE = 5
 
 
 def sweep(
@@ -32,7 +33,10 @@ def sweep(
     only_promising: bool,
     done: Collection[str] = (),
 ) -> Iterator[Json]:
-    """One outcome for each skill that was not passed over. One bad skill stops no other."""
+    """Yield the outcome of `act` for each skill, the most corrected first.
+
+    A skill that cannot be used does not stop the others.
+    """
     ranked = []
     for path in find_skills(skill_roots(app)):
         if is_managed(path) or str(path) in done:
@@ -43,7 +47,7 @@ def sweep(
             yield _not_run(path, str(error))
         else:
             if not only_promising or _is_promising(app, subject):
-                ranked.append((-_heat(subject.corrected_at, app.now()), path))
+                ranked.append((-_recent_corrections(subject.corrected_at, app.now()), path))
     failures = 0
     for _, path in sorted(ranked):
         if failures == _FAILURES_IN_A_ROW:
@@ -58,31 +62,11 @@ def sweep(
         yield outcome
 
 
-def _is_promising(app: App, subject: Subject) -> bool:
-    with app.store.read() as tx:
-        if kinds.about(tx, subject.skill.path, ProposalState.OPEN):
-            return False
-    runs = [run for run in subject.runs if RunVerdict(run.verdict).is_final]
-    if not runs or runs[0].evidence != subject.evidence:
-        return True
-    fruitless = [run for run in runs[:_PLATEAU_RUNS] if run.verdict != RunVerdict.IMPROVED]
-    return runs[0].version != subject.version and len(fruitless) < _PLATEAU_RUNS
-
-
-def _heat(corrections: list[datetime], now: datetime) -> float:
-    return sum(0.5 ** max(0, (now - at) / _HALF_LIFE) for at in corrections)
-
-
-def _not_run(path: Path, reason: str, *, failed: bool = False) -> Json:
-    verdict = RunVerdict.FAILED if failed else RunVerdict.SKIPPED
-    return described(path, Results(path.parent.name, verdict=verdict, reason=reason))
-
-
-_NAMES_A_LINE = 5
-
-
 def run_slot(app: App) -> None:
-    """If this raises, the slot stays due, and the next call does only what is left of it."""
+    """Do the scheduled job: score every skill, evolve the promising ones, and report once.
+
+    If this raises, the slot stays due, and the next call does only what is left of it.
+    """
     with sole_evolver(app):
         began = schedule.begin_slot(app)
         keep_corrections(app)
@@ -92,16 +76,38 @@ def run_slot(app: App) -> None:
             schedule.end_slot(app, tx)
             # A week in which there was nothing to do is not news.
             if outcomes:
-                inbox.notify(app, tx, summary(outcomes))
+                inbox.notify(app, tx, _summary(outcomes))
 
 
-def summary(outcomes: Sequence[Json]) -> str:
+def _is_promising(app: App, subject: Subject) -> bool:
+    """Whether the skill has new evidence, or has been edited and has not plateaued."""
+    with app.store.read() as tx:
+        if kinds.proposals_for(tx, subject.skill.path, ProposalState.OPEN):
+            return False
+    runs = [run for run in subject.runs if RunVerdict(run.verdict).is_final]
+    if not runs or runs[0].evidence != subject.evidence:
+        return True
+    fruitless = [run for run in runs[:_PLATEAU_RUNS] if run.verdict != RunVerdict.IMPROVED]
+    return runs[0].version != subject.version and len(fruitless) < _PLATEAU_RUNS
+
+
+def _recent_corrections(corrections: list[datetime], now: datetime) -> float:
+    """Count the corrections, with each one's weight halving every week."""
+    return sum(0.5 ** max(0, (now - at) / _HALF_LIFE) for at in corrections)
+
+
+def _not_run(path: Path, reason: str, *, failed: bool = False) -> Json:
+    verdict = RunVerdict.FAILED if failed else RunVerdict.SKIPPED
+    return outcome_of(path, Results(path.parent.name, verdict=verdict, reason=reason))
+
+
+def _summary(outcomes: Sequence[Json]) -> str:
     alike = defaultdict(list)
     for outcome in sorted(outcomes, key=lambda o: list(RunVerdict).index(o["verdict"])):
         verdict, reason = outcome["verdict"], outcome["reason"]
         # Each skill that the budget left out has its own figure, and one will do for all.
-        gist = re.sub(r"[\d,]+", "", reason) if verdict == RunVerdict.SKIPPED else reason
-        alike[verdict, gist, outcome["proposal"]].append(outcome)
+        general_reason = re.sub(r"[\d,]+", "", reason) if verdict == RunVerdict.SKIPPED else reason
+        alike[verdict, general_reason, outcome["proposal"]].append(outcome)
     tokens = counted(sum(outcome["tokens"] for outcome in outcomes), "token")
     lines = [f"Skill evolution: {counted(len(outcomes), 'skill')}, {tokens}."]
     for (verdict, _, proposal), group in alike.items():

@@ -17,8 +17,8 @@ from lessond.lessons.destinations import outcome
 from lessond.lessons.stages import LADDER, Stage
 from lessond.report.rules import Headline, RuleStanding, headline
 from lessond.skills import score_history
-from lessond.skills.history import Trend, trend
 from lessond.skills.score_history import Scored
+from lessond.skills.scores import Trend, trend
 from lessond.store import proposals
 from lessond.store.database import ReadTx
 from lessond.store.proposals import Proposal

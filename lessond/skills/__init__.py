@@ -1,1 +1,1 @@
-"""SKILL.md files. Knows no database."""
+"""Skills: reading SKILL.md files, scoring them and repairing them."""

@@ -1,20 +1,18 @@
-"""Scoring many skills, of which some may be unreadable."""
+"""Scores a skill on the nine dimensions, and combines them into one number."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lessond.errors import InputError
+from lessond.llm.model import Model
 from lessond.processes import NO_HELP, has_cores_for_helpers, helper_pool
 from lessond.skills.description import read_description
-from lessond.skills.dimensions.accuracy import judge_by_rules, measure_accuracy
-from lessond.skills.dimensions.completeness import measure_completeness
-from lessond.skills.dimensions.coverage import measure_coverage
-from lessond.skills.dimensions.density import measure_density
-from lessond.skills.dimensions.efficiency import measure_efficiency
+from lessond.skills.dimensions.accuracy import judge_by_model, judge_by_rules, measure_accuracy
+from lessond.skills.dimensions.completeness import measure_completeness, measure_coverage
+from lessond.skills.dimensions.density import measure_density, measure_efficiency
 from lessond.skills.dimensions.leakage import measure_leakage
 from lessond.skills.dimensions.reliability import measure_reliability
 from lessond.skills.dimensions.security import measure_security
@@ -23,9 +21,6 @@ from lessond.skills.scores import Dimension, Score, Scores
 from lessond.skills.scrubbing import scrubbed
 from lessond.skills.skill import Skill, load_skill
 from lessond.skills.substance import substance_of
-
-if TYPE_CHECKING:
-    from lessond.llm.model import Model
 
 WEIGHTS = {
     Dimension.ACCURACY: 0.24,
@@ -38,6 +33,9 @@ WEIGHTS = {
     Dimension.LEAKAGE: 0.06,
     Dimension.KNOWLEDGE_DENSITY: 0.23,
 }
+WORTH_HELPERS_FROM = 150  # skills; for fewer, starting helper processes costs more than it saves
+
+_SKILLS_TO_A_TASK = 50
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,8 @@ class ScoringOptions:
     test_timeout: float = 120
 
 
-def score(
-    skill: Skill, options: ScoringOptions | None = None, model: "Model | None" = None
-) -> Score:
-    """With a model, accuracy costs one call. A model's failure is raised, never scored."""
+def score(skill: Skill, options: ScoringOptions | None = None, model: Model | None = None) -> Score:
+    """Score one skill. A model adds one call, and its failure is raised rather than scored."""
     options = options or ScoringOptions()
     name = skill.name
     security = measure_security(skill)
@@ -62,13 +58,10 @@ def score(
     if any(check.failed for check in (*security.checks, *leakage.checks)):
         skill = scrubbed(skill, options.private_terms)
     substance = substance_of(skill)
-    about = read_description(skill.description, substance.terms)
+    description = read_description(skill.description, substance.terms)
     if model is None:
-        verdicts = judge_by_rules(skill, substance, about)
+        verdicts = judge_by_rules(skill, substance, description)
     else:
-        # pydantic is slow to import, and offline scoring has no use for it.
-        from lessond.skills.dimensions.accuracy import judge_by_model
-
         verdicts = judge_by_model(skill, model)
     measured = {
         Dimension.ACCURACY: measure_accuracy(skill, verdicts),
@@ -77,7 +70,9 @@ def score(
         Dimension.RELIABILITY: reliability,
         Dimension.EFFICIENCY: measure_efficiency(skill),
         Dimension.SECURITY: security,
-        Dimension.TRIGGER_QUALITY: measure_triggers(skill, substance, about, options.installed),
+        Dimension.TRIGGER_QUALITY: measure_triggers(
+            skill, substance, description, options.installed
+        ),
         Dimension.LEAKAGE: leakage,
         Dimension.KNOWLEDGE_DENSITY: measure_density(substance),
     }
@@ -98,10 +93,10 @@ def score(
 
 
 def composite(scores: Scores, sufficiency: float) -> float:
-    """The weighted mean of what was measured, under two ceilings.
+    """Return the weighted mean of the measured dimensions, capped by substance and security.
 
-    An empty skill leaks nothing, breaks nothing and is cheap to load, so a mean alone would
-    rate it well. Nor may eight good dimensions hide a security hole.
+    An empty skill leaks nothing, breaks nothing and is cheap to load, so a mean alone would rate it
+    well. Nor may eight good dimensions hide a security hole.
     """
     measured = {dimension: value for dimension, value in scores.items() if value is not None}
     weight = sum(WEIGHTS[dimension] for dimension in measured)
@@ -112,17 +107,10 @@ def composite(scores: Scores, sufficiency: float) -> float:
     return round(min(mean, substance_ceiling, security_ceiling), 3)
 
 
-if TYPE_CHECKING:
-    from lessond.llm.model import Model
-
-WORTH_HELPERS_FROM = 150  # skills; fewer are scored before they would have paid for their start
-_SKILLS_TO_A_TASK = 50
-
-
 def score_each(
-    files: Sequence[Path], options: ScoringOptions, model: "Model | None"
+    files: Sequence[Path], options: ScoringOptions, model: Model | None
 ) -> list[Score | InputError]:
-    """In the order given."""
+    """Score the files in order. One that cannot be read gives its error in place of a score."""
     attempt = partial(_attempt, options, model)
     results: list[Score | InputError] = []
     only_computes = model is None and not options.run_tests
@@ -132,7 +120,7 @@ def score_each(
     return [*results, *map(attempt, files[len(results) :])]
 
 
-def _attempt(options: ScoringOptions, model: "Model | None", file: Path) -> Score | InputError:
+def _attempt(options: ScoringOptions, model: Model | None, file: Path) -> Score | InputError:
     try:
         return score(load_skill(file), options, model)
     except InputError as error:

@@ -1,4 +1,4 @@
-"""What a description tells an agent that is choosing a skill."""
+"""Works out what a skill's description tells an agent that is choosing among skills."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from functools import cache
 
 from lessond.skills.frontmatter import MAX_DESCRIPTION
 from lessond.skills.padding import Padding, padding_in
-from lessond.skills.vocabulary import folded, terms, wording, wordlist
+from lessond.skills.vocabulary import folded, terms, wording_of, wordlist
 from lessond.text.words import words as words_of
 
 EXCLUSION = re.compile(
@@ -40,48 +40,53 @@ _LONGEST_TITLE = 12  # words; "Git set-up: keys, tokens, signing" is terse rathe
 
 @dataclass(frozen=True)
 class Description:
-    words: int  # those that are not padding
+    words: int  # how many are not padding
     subject: frozenset[str]  # specific words, apart from what it rules out
     says_when: bool
     says_when_not: bool
-    stuffed: bool
-    catch_all: bool
+    stuffed: bool  # padded, repetitive or too long
+    catch_all: bool  # it claims every task
 
 
 def read_description(text: str, body_terms: frozenset[str] = frozenset()) -> Description:
-    """A cue such as "use when" counts if it names something, or goes back to what the skill does.
+    """Find the description's subject, and whether it says when to use the skill and when not.
 
-    Only a list of triggers must also agree with the body. A sentence may well use the user's words
-    where the body uses the expert's.
+    A cue such as "use when" counts only if its sentence names something specific or repeats a word
+    from an earlier sentence. A bare list of triggers must also share a word with the body. A
+    sentence need not, since it may use the user's words where the body uses the expert's.
     """
     plain = folded(text[: MAX_DESCRIPTION * 4])
     words = padded = 0
     subject: set[str] = set()
-    spoken_of: set[str] = set()
+    earlier_words: set[str] = set()
     says_when = says_when_not = False
     for sentence in dict.fromkeys(" ".join(part.split()) for part in _SENTENCE_END.split(plain)):
-        said = wording(sentence)
-        padding = padding_in(sentence, said)
+        wording = wording_of(sentence)
+        padding = padding_in(sentence, wording)
         # "Use when a, b, c or d" is a sentence. Without the "or" it is only a list.
         is_list = padding is Padding.KEYWORDS or len(re.findall("[,，、]", sentence)) >= 5
         if padding is Padding.KEYWORDS:
-            is_joined = re.search(r"\b(?:or|and)\b|[或和等时]", sentence) and said.words <= 40
-            is_a_title = sentence == plain.strip() and said.words <= _LONGEST_TITLE
+            is_joined = re.search(r"\b(?:or|and)\b|[或和等时]", sentence) and wording.words <= 40
+            is_a_title = sentence == plain.strip() and wording.words <= _LONGEST_TITLE
             padding = None if is_joined or is_a_title else padding
         if padding:
-            padded += said.words
+            padded += wording.words
             continue
         if exclusion := EXCLUSION.search(sentence):
             says_when_not |= bool(terms(sentence[exclusion.start() :]) - subject)
             sentence = sentence[: exclusion.start()]
         named, everyday = terms(sentence), words_of(sentence) - _empty_words()
-        is_apt = _is_grounded(named, body_terms) if is_list else bool(named or everyday & spoken_of)
-        gives_occasion = not says_when and is_apt and bool(OCCASION.search(sentence))
+        is_specific = (
+            _agrees_with_body(named, body_terms)
+            if is_list
+            else bool(named or everyday & earlier_words)
+        )
+        gives_occasion = not says_when and is_specific and bool(OCCASION.search(sentence))
         says_when |= gives_occasion
-        if said.terms or gives_occasion or not words:
-            words += said.words
+        if wording.terms or gives_occasion or not words:
+            words += wording.words
         subject |= named
-        spoken_of |= everyday
+        earlier_words |= everyday
     catch_all = bool(_CATCH_ALL.search(plain))
     stuffed = padded > max(words, 8) or _is_repetitive(plain) or len(text) > MAX_DESCRIPTION
     return Description(words, frozenset(subject), says_when, says_when_not, stuffed, catch_all)
@@ -92,7 +97,7 @@ def _empty_words() -> set[str]:
     return words_of(" ".join([_ANY_OCCASION, *wordlist("glue")]))
 
 
-def _is_grounded(named: frozenset[str], body_terms: frozenset[str]) -> bool:
+def _agrees_with_body(named: frozenset[str], body_terms: frozenset[str]) -> bool:
     # A Chinese description of an English body, or the reverse, shares no words with it.
     scripts = Counter(map(str.isascii, body_terms))
     comparable = {term for term in named if scripts[term.isascii()] * 3 > len(body_terms)}

@@ -1,4 +1,4 @@
-"""YAML frontmatter as people save it, and where it departs from the Agent Skills spec."""
+"""Reads a skill's YAML frontmatter, and lists where it departs from the Agent Skills spec."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -65,7 +65,7 @@ class Frontmatter:
 
 
 def read_frontmatter(text: str) -> Frontmatter:
-    """Read what can be read. Raises `InputError` only for YAML that is built to exhaust."""
+    """Read every key that can be read. Only a huge frontmatter or a YAML bomb is refused."""
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     if not opening or not closing:
@@ -113,7 +113,7 @@ def _refuse_bombs(source: str) -> None:
 
 
 def _entries(source: str, first_line: int, whole: dict[str, object] | None) -> Iterator[Entry]:
-    """Where the YAML as a whole is broken, each key is read alone, so one slip loses nothing."""
+    """Yield each key. In broken YAML they are parsed singly, so that one slip spares the rest."""
     lines = source.rstrip().split("\n")
     keys = [(index, key) for index, line in enumerate(lines) if (key := _KEY.match(line))]
     ends = [index for index, _ in keys[1:]] + [len(lines)]

@@ -1,4 +1,4 @@
-"""Keeping the list of installed skills in step with the disk."""
+"""Finds the installed skills, and keeps their list in the database in step with the disk."""
 
 import hashlib
 import os
@@ -19,39 +19,18 @@ from lessond.store import messages, skills
 from lessond.store.database import ReadTx, Tx
 from lessond.store.skills import InstalledSkill
 
-SKILL_FILE = "SKILL.md"
-
 _MAX_DEPTH = 6  # as deep as any agent looks
 _NEVER_SKILLS = {".git", ".venv", "__pycache__", "node_modules"}
 
 
 def find_skills(roots: Iterable[Path]) -> list[Path]:
-    """Every SKILL.md at or under the roots. One that links reach twice is given once."""
+    """Find every SKILL.md at or under the roots. A file that two links reach is listed once."""
     found: dict[str, Path] = {}
     visited: set[str] = set()
     for root in roots:
         for path in [root] if os.path.isfile(root) else _walk(root, _MAX_DEPTH, visited):
             found.setdefault(os.path.realpath(path), path)
     return list(found.values())
-
-
-def _walk(folder: Path, depth: int, visited: set[str]) -> Iterator[Path]:
-    real = os.path.realpath(folder)
-    if real in visited:
-        return
-    visited.add(real)
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        skill = [e for e in entries if e.name.lower() == SKILL_FILE.lower() and e.is_file()]
-        below = [e for e in entries if e.name not in _NEVER_SKILLS and e.is_dir()]
-    except OSError:
-        return
-    if skill:
-        # What lies below a skill is its own material, even if that holds a sample SKILL.md.
-        yield folder / skill[0].name
-    elif depth:
-        for entry in below:
-            yield from _walk(folder / entry.name, depth - 1, visited)
 
 
 @dataclass(frozen=True)
@@ -61,13 +40,15 @@ class SkillChange:
 
 
 def skill_roots(app: App) -> dict[Path, str | None]:
-    """Every folder that may hold skills, with the project that it serves."""
+    """Map each folder that may hold skills to its project, or to None if it is global."""
     with app.store.read() as tx:
         known = messages.projects(tx)
-    ruled_out = Projects(app).is_ignored
-    here = [p for p in known if Path(p).is_absolute() and os.path.isdir(p) and not ruled_out(p)]
+    is_ignored = Projects(app).is_ignored
+    projects = [
+        p for p in known if Path(p).is_absolute() and os.path.isdir(p) and not is_ignored(p)
+    ]
     roots: dict[Path, str | None] = dict.fromkeys(app.settings.skills.paths)
-    for project in (None, *here):
+    for project in (None, *projects):
         for agent in AGENTS.values():
             for root in agent.skill_roots(app.env, Path(project) if project else None):
                 roots.setdefault(root, project)
@@ -75,6 +56,7 @@ def skill_roots(app: App) -> dict[Path, str | None]:
 
 
 def sync_skills(app: App, roots: dict[Path, str | None]) -> list[SkillChange]:
+    """Record which skills have been added, edited, renamed or removed, and return those changes."""
     found = {path: _installed(path, roots) for path in find_skills(roots)}
     with app.store.read() as tx:
         known = {skill.path: skill for skill in skills.every(tx)}
@@ -101,6 +83,25 @@ def sync_skills(app: App, roots: dict[Path, str | None]) -> list[SkillChange]:
     return changes
 
 
+def _walk(folder: Path, depth: int, visited: set[str]) -> Iterator[Path]:
+    real = os.path.realpath(folder)
+    if real in visited:
+        return
+    visited.add(real)
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        skill = [e for e in entries if e.name.lower() == "skill.md" and e.is_file()]
+        below = [e for e in entries if e.name not in _NEVER_SKILLS and e.is_dir()]
+    except OSError:
+        return
+    if skill:
+        # What lies below a skill is its own material, even if that holds a sample SKILL.md.
+        yield folder / skill[0].name
+    elif depth:
+        for entry in below:
+            yield from _walk(folder / entry.name, depth - 1, visited)
+
+
 def _installed(path: Path, roots: dict[Path, str | None]) -> InstalledSkill:
     try:
         # Without our block, so that delivering a rule is not an edit.
@@ -113,7 +114,7 @@ def _installed(path: Path, roots: dict[Path, str | None]) -> InstalledSkill:
 
 
 def _is_same_skill(tx: ReadTx, gone: InstalledSkill, new: InstalledSkill) -> bool:
-    """By its text, or by our rules in it, since a rename often changes `name:` as well."""
+    """Recognise a renamed skill by its text or, if `name:` changed too, by our rules in it."""
     if gone.digest == new.digest:
         return True
     tags = {delivery.tag for delivery in deliveries.to_file(tx, gone.path)}

@@ -1,4 +1,4 @@
-"""Telling padding from content, in a line and among lines."""
+"""Recognises lines that add nothing: placeholders, filler, keyword lists and repeats."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,15 +6,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
 from lessond.skills.outline import BodyLine, LineKind
-from lessond.skills.vocabulary import Wording, wording
-
-
-class Padding(StrEnum):
-    PLACEHOLDER = "a placeholder"
-    FILLER = "filler"
-    KEYWORDS = "a list of keywords"
-    REPEAT = "a repeat"
-
+from lessond.skills.vocabulary import Wording, wording_of
 
 _UNWRITTEN = (
     r"(?:tbd|tba|(?-i:TODO|FIXME|WIP)|(?:\w+ ){0,3}(?:coming soon|goes here)|under construction"
@@ -37,21 +29,29 @@ _FEWEST_COPIES = 4
 _LONGEST_PLACEHOLDER = 16
 
 
+class Padding(StrEnum):
+    PLACEHOLDER = "a placeholder"
+    FILLER = "filler"
+    KEYWORDS = "a list of keywords"
+    REPEAT = "a repeat"
+
+
 class Repeats:
-    """Remembers lines, so as to know one that is reordered, renumbered or barely reworded."""
+    """Remembers lines, to recognise one that comes again reordered, renumbered or reworded."""
 
     def __init__(self) -> None:
-        self._gists: set[frozenset[str] | str] = set()
+        self._seen: set[frozenset[str] | str] = set()
         self._openings: Counter[str] = Counter()
 
-    def includes(self, text: str, said: Wording) -> bool:
-        if said.words < 4:
+    def includes(self, text: str, wording: Wording) -> bool:
+        """Say whether the line repeats an earlier one, and remember it."""
+        if wording.words < 4:
             return False
         bare = _bare(text)
-        gist = said.terms if len(said.terms) >= 4 else bare.rstrip(".。0123456789 ")
-        known = gist in self._gists and said.words >= 6
-        self._gists.add(gist)
-        if len(said.terms) > 2 or _POINTS_SOMEWHERE.search(text):
+        key = wording.terms if len(wording.terms) >= 4 else bare.rstrip(".。0123456789 ")
+        known = key in self._seen and wording.words >= 6
+        self._seen.add(key)
+        if len(wording.terms) > 2 or _POINTS_SOMEWHERE.search(text):
             return known
         opening = bare[:10] if bare[:4].isascii() else bare[:4]
         self._openings[opening] += 1
@@ -59,37 +59,42 @@ class Repeats:
 
 
 def copies_among(lines: Iterable[tuple[BodyLine, Wording]]) -> Iterator[int]:
-    """The numbers of the lines that repeat one sentence with a word changed.
+    """Yield the numbers of the lines that repeat one sentence with a single word changed.
 
     An entry in a real reference changes two things: the command, and what it is for.
     """
     by_shape: dict[object, list[tuple[BodyLine, Wording]]] = defaultdict(list)
-    for line, said in lines:
-        if said.words >= _SHORTEST_TEMPLATE and said.terms:
-            by_shape[said.words, said.glue, said.frame[:1]].append((line, said))
+    for line, wording in lines:
+        if wording.words >= _SHORTEST_TEMPLATE and wording.terms:
+            by_shape[wording.words, wording.glue, wording.common_words[:1]].append((line, wording))
     for alike in by_shape.values():
         if len(alike) < _FEWEST_COPIES:
             continue
-        uses = Counter(word for line, said in alike for word in _all_words(line, said))
+        uses = Counter(word for line, wording in alike for word in _all_words(line, wording))
         fixed = {word for word, count in uses.items() if count >= _FEWEST_COPIES}
         copies = [
             line.number
-            for line, said in alike
-            if len(_all_words(line, said) - fixed) <= 1 + said.words // 10 and _is_sentence(line)
+            for line, wording in alike
+            if len(_all_words(line, wording) - fixed) <= 1 + wording.words // 10
+            and _is_sentence(line)
         ]
         if len(copies) >= _FEWEST_COPIES:
             yield from copies
 
 
-def padding_in(text: str, said: Wording, *, code: bool = False) -> Padding | None:
-    if said.lorem * 4 > said.words or (said.words <= _LONGEST_PLACEHOLDER and _unwritten(text)):
+def padding_in(text: str, wording: Wording, *, code: bool = False) -> Padding | None:
+    if wording.lorem * 4 > wording.words or (
+        wording.words <= _LONGEST_PLACEHOLDER and _is_placeholder(text)
+    ):
         return Padding.PLACEHOLDER
     if code and looks_like_code(text):
         return None
-    if is_keyword_list(text, said):
+    if is_keyword_list(text, wording):
         return Padding.KEYWORDS
-    praise = said.puffery >= max(2, len(said.terms)) or (said.puffery and not said.terms)
-    if praise and said.words >= 6 and not _POINTS_SOMEWHERE.search(text):
+    praise = wording.puffery >= max(2, len(wording.terms)) or (
+        wording.puffery and not wording.terms
+    )
+    if praise and wording.words >= 6 and not _POINTS_SOMEWHERE.search(text):
         return Padding.FILLER
     return None
 
@@ -99,16 +104,20 @@ def is_only_placeholder(text: str) -> bool:
     return bool(_ONLY_PLACEHOLDER.fullmatch(_bare(text)))
 
 
-def is_keyword_list(text: str, said: Wording) -> bool:
-    """Many short items, or a long run of words, with almost nothing that joins them."""
-    if said.words < _SHORTEST_LIST or said.glue * 7 > said.words or text.lstrip().startswith("|"):
+def is_keyword_list(text: str, wording: Wording) -> bool:
+    """Whether the line is many short items, or a run of words, with little that joins them."""
+    if (
+        wording.words < _SHORTEST_LIST
+        or wording.glue * 7 > wording.words
+        or text.lstrip().startswith("|")
+    ):
         return False
     items = len(_SEPARATOR.findall(text)) + 1
     if items >= _SHORTEST_LIST:
-        return said.words <= items * 3
-    if len(said.terms) >= max(5, said.words - 2) and _ONLY_WORDS.fullmatch(text):
+        return wording.words <= items * 3
+    if len(wording.terms) >= max(5, wording.words - 2) and _ONLY_WORDS.fullmatch(text):
         return True
-    return not said.glue and len(text.split()) >= 10 and not _CODE_SIGNS.search(text)
+    return not wording.glue and len(text.split()) >= 10 and not _CODE_SIGNS.search(text)
 
 
 def looks_like_code(text: str) -> bool:
@@ -119,19 +128,19 @@ def without_code(text: str) -> str:
     return _CODE_SPAN.sub(" ", text) if "`" in text else text
 
 
-def _all_words(line: BodyLine, said: Wording) -> frozenset[str]:
-    return said.terms.union(said.frame, _NUMBER.findall(_bare(line.text)))
+def _all_words(line: BodyLine, wording: Wording) -> frozenset[str]:
+    return wording.terms.union(wording.common_words, _NUMBER.findall(_bare(line.text)))
 
 
 def _is_sentence(line: BodyLine) -> bool:
-    """Commands, or rows of data, that differ in one word are still different."""
+    """Whether the line is prose. Commands or data that differ in one word are not copies."""
     if line.kind is LineKind.CODE and looks_like_code(line.text):
         return False
-    prose = wording(without_code(line.text))
+    prose = wording_of(without_code(line.text))
     return prose.words >= 3 and prose.glue > 0
 
 
-def _unwritten(text: str) -> bool:
+def _is_placeholder(text: str) -> bool:
     if not _UNWRITTEN_CUE.search(text.lower()):
         return False
     bare = _bare(text)

@@ -1,4 +1,4 @@
-"""Each skill's scores over time, and what came of trying to improve it."""
+"""Stores each skill's scores over time, and the outcome of each repair that was tried."""
 
 import json
 from collections.abc import Iterable
@@ -39,11 +39,12 @@ def add(tx: Tx, scored: Scored) -> None:
 
 
 def history(tx: ReadTx, path: str) -> list[Scored]:
+    """Return the scores of the skill at this path, oldest first."""
     return _select(tx, "path = ?", path)
 
 
 def latest(tx: ReadTx, *, by_daemon: bool = False) -> dict[str, Scored]:
-    """By path."""
+    """Return each skill's newest score, by path. Only the daemon's scores have a digest."""
     newest = "id IN (SELECT max(id) FROM scores WHERE digest IS NOT NULL OR NOT ? GROUP BY path)"
     return {scored.path: scored for scored in _select(tx, newest, by_daemon)}
 

@@ -1,4 +1,4 @@
-"""Scoring skills on request and when they are saved, and keeping the history."""
+"""Scores skills on request or when they are saved, and records the results."""
 
 import hashlib
 import json
@@ -18,10 +18,9 @@ from lessond.log import log
 from lessond.skills import score_history
 from lessond.skills.composite import ScoringOptions, score, score_each
 from lessond.skills.dimensions.triggers import InstalledSkills
-from lessond.skills.history import regression, trend
 from lessond.skills.installed import find_skills, skill_roots
 from lessond.skills.score_history import Scored
-from lessond.skills.scores import Check, Dimension, Result, Score
+from lessond.skills.scores import Check, Dimension, Result, Score, regression, trend
 from lessond.skills.skill import MAX_BYTES, Skill, load_skill
 from lessond.store import keyvalue, skills
 from lessond.store.database import Tx, local_day, stamp
@@ -35,7 +34,7 @@ class Scoring:
 
 
 def score_paths(app: App, paths: Sequence[Path], *, offline: bool, run_tests: bool) -> Scoring:
-    """A skill that cannot be read is named, and does not keep the rest from being scored."""
+    """Score every skill under the paths. One that cannot be read does not stop the others."""
     for path in paths:
         if os.path.isfile(path) and path.suffix.lower() != ".md":
             raise InputError(f"{path} is not Markdown. Give a SKILL.md, or a folder of skills.")
@@ -59,6 +58,7 @@ def score_paths(app: App, paths: Sequence[Path], *, offline: bool, run_tests: bo
 def scoring_options(
     app: App, others: Iterable[Path] = (), *, run_tests: bool = False
 ) -> ScoringOptions:
+    """Gather the user's settings, and the skills whose descriptions a scored one competes with."""
     rivals = []
     for path in find_skills([*others, *skill_roots(app)]):
         with suppress(InputError):
@@ -77,9 +77,9 @@ def rescore(app: App, only: Collection[Path] | None = None) -> None:
     with app.store.read() as tx:
         installed = [s.path for s in skills.every(tx) if only is None or s.path in only]
         previous = score_history.latest(tx, by_daemon=True)
-        # What was installed before lessond is no news.
-        first_look = not previous and not keyvalue.get(tx, "started_without_skills")
-    options, fresh = None, []
+        # Skills that were installed before lessond raise no alerts.
+        first_scan = not previous and not keyvalue.get(tx, "started_without_skills")
+    options, rescored = None, []
     for path in installed:
         try:
             skill = load_skill(path)
@@ -91,17 +91,17 @@ def rescore(app: App, only: Collection[Path] | None = None) -> None:
         if before is None or before.digest != digest:
             options = options or scoring_options(app)
             result = score(skill, options)
-            alert = None if first_look else _alert(before, result)
-            fresh.append(_scored(app, path, result, digest, alert))
-    if fresh:
+            alert = None if first_scan else _alert(before, result)
+            rescored.append(_scored(app, path, result, digest, alert))
+    if rescored:
         with app.store.write() as tx:
-            _announce(app, tx, [scored for scored in fresh if scored.alert])
-            for scored in fresh:
+            _announce(app, tx, [scored for scored in rescored if scored.alert])
+            for scored in rescored:
                 score_history.add(tx, scored)
 
 
 def history(app: App, skill: str) -> dict[str, Any]:
-    """`skill` is a name, or the path of a skill or its SKILL.md."""
+    """Describe the past scores of a skill, given its name, its folder or its SKILL.md."""
     given = {str(path.resolve()) for path in (Path(skill), Path(skill, "SKILL.md"))}
     with app.store.read() as tx:
         known = score_history.latest(tx).values()
@@ -110,11 +110,11 @@ def history(app: App, skill: str) -> dict[str, Any]:
         ]
         if not matches:
             raise InputError(f"{skill} has not been scored. Run `lessond score` on it first.")
-        # Of several by one name, the one that was scored last.
-        return describe_history(score_history.history(tx, matches[-1].path))
+        # If several skills share the name, take the one that was scored last.
+        return _describe_history(score_history.history(tx, matches[-1].path))
 
 
-def describe_history(past: Sequence[Scored]) -> dict[str, Any]:
+def _describe_history(past: Sequence[Scored]) -> dict[str, Any]:
     found = trend([scored.composite for scored in past if scored.mode == past[-1].mode])
     return {
         "skill": past[-1].name,
@@ -138,7 +138,12 @@ def _scored(
     app: App, path: Path, result: Score, digest: str | None = None, alert: str | None = None
 ) -> Scored:
     return Scored(
-        *(str(path.resolve()), result.skill, app.now(), digest, result.mode, result.composite),
+        path=str(path.resolve()),
+        name=result.skill,
+        at=app.now(),
+        digest=digest,
+        mode=result.mode,
+        composite=result.composite,
         scores={dimension.value: value for dimension, value in result.scores.items()},
         findings=[asdict(check) for check in result.failures(Dimension.SECURITY)],
         alert=alert,
@@ -156,7 +161,8 @@ def _alert(before: Scored | None, after: Score) -> str | None:
     worse = regression(earlier, after)
     if worse is None:
         return None
-    for finding in worse.new_security_findings:
+    if worse.new_security_findings:
+        finding = worse.new_security_findings[0]
         where = f"{finding.file}, line {finding.line}" if finding.line else finding.file
         return f"Skill {after.skill} has a new security finding: {finding.name} in {where}."
     fell = f"from {earlier.composite:.2f} to {after.composite:.2f}"
@@ -164,8 +170,8 @@ def _alert(before: Scored | None, after: Score) -> str | None:
 
 
 def _announce(app: App, tx: Tx, worse: list[Scored]) -> None:
-    """One message, and none about a drop in a skill that the user has been told of today."""
-    news = []
+    """Send the alerts as one message. A skill gets a second in a day only for more findings."""
+    alerts = []
     for scored in worse:
         log.warning(str(scored.alert))
         today = [
@@ -174,6 +180,6 @@ def _announce(app: App, tx: Tx, worse: list[Scored]) -> None:
             if local_day(s.at) == local_day(scored.at)
         ]
         if not any(s.alert and len(s.findings) >= len(scored.findings) for s in today):
-            news.append(str(scored.alert))
-    if news:
-        notify(app, tx, "\n".join([*news, "`lessond score` says what to fix."]))
+            alerts.append(str(scored.alert))
+    if alerts:
+        notify(app, tx, "\n".join([*alerts, "`lessond score` says what to fix."]))

@@ -1,8 +1,10 @@
-"""Taking out of a skill's Markdown what should never have been in it.
+"""Removes credentials, private names, home paths and invisible characters from a skill's Markdown.
 
-`improve` offers these as repairs. Where no variable would expand, a credential gives way to a
-placeholder, and a lesser leak is left alone. Scoring applies them `everywhere` before it judges the
-rest of a skill, so a key or a leak earns nothing, and removing one cannot lower another dimension.
+`improve` offers these as repairs. Each value becomes a variable. Where a variable would not expand,
+a credential becomes a placeholder and any other leak is left alone.
+
+Scoring removes them `everywhere` before it judges the rest of a skill, so that a leak earns nothing
+and removing one cannot lower another dimension.
 """
 
 import posixpath
@@ -40,9 +42,16 @@ _LINK = re.compile(
 _SHELL_SYNTAX = re.compile(
     r"""\\.|(?<!\S)#[^\n]*|'[^']*'|"(?:\\.|[^"\\])*+"|(?P<open>['"]|<<(?!<))""", re.S
 )
+_Edit = tuple[int, int, str]  # a span, and what replaces it
+_VARIABLE = re.compile(r"(?:\$\{?|YOUR_)(\w+)")
+# A link, or a path on another machine or under another account.
+_NOT_OUR_HOME = re.compile(
+    r"(?:\w:|//|\]\()$|(?<![\w./])(?:ssh|su|sudo -\w*u|(?:docker|kubectl) exec) "
+)
+_MOST_EDITS = 500  # in one file and one pass; each has its place worked out
 
 
-class Place(Enum):
+class _Place(Enum):
     PROSE = auto()
     SHELL = auto()
     DOUBLE_QUOTES = auto()  # in a shell
@@ -50,20 +59,22 @@ class Place(Enum):
     LITERAL = auto()  # another language, data, a link or frontmatter: nothing expands
 
 
-class Places:
+class _Places:
+    """Tells what surrounds an offset in a text, which decides whether a variable expands there."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 
-    def at(self, offset: int) -> Place:
+    def at(self, offset: int) -> _Place:
         text = self._text
         if (frontmatter := _FRONTMATTER.match(text)) and offset < frontmatter.end():
-            return Place.LITERAL
+            return _Place.LITERAL
         line = self._lines[bisect_right(self._starts, offset)]
         if line.fence:
             fence = _LANGUAGE.search(self._lines[line.fence].text)
             before = text[self._starts[line.fence] : offset]
             if fence and fence[1]:
-                return _in_shell(before) if fence[1].lower() in SHELLS else Place.LITERAL
+                return _in_shell(before) if fence[1].lower() in SHELLS else _Place.LITERAL
             return _in_unlabelled(before)
         before = text[self._starts[line.number - 1] : offset]
         if before.count("`") % 2:
@@ -72,7 +83,7 @@ class Places:
             return _in_unlabelled(before)
         links = (link.span() for link in _LINK.finditer(line.text))
         in_link = any(start <= len(before) < end for start, end in links)
-        return Place.LITERAL if in_link else Place.PROSE
+        return _Place.LITERAL if in_link else _Place.PROSE
 
     @cached_property
     def _lines(self) -> dict[int, BodyLine]:
@@ -83,31 +94,8 @@ class Places:
         return [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
 
 
-def _in_unlabelled(before: str) -> Place:
-    if not before:
-        return Place.PROSE  # a value on its own, set off as code
-    return Place.LITERAL if _ANOTHER_LANGUAGE.search(before) else _in_shell(before)
-
-
-def _in_shell(before: str) -> Place:
-    for syntax in _SHELL_SYNTAX.finditer(before):
-        if opened := syntax["open"]:
-            return {"'": Place.SINGLE_QUOTES, '"': Place.DOUBLE_QUOTES}.get(opened, Place.LITERAL)
-    return Place.SHELL
-
-
-_Edit = tuple[int, int, str]  # a span, and what replaces it
-
-_VARIABLE = re.compile(r"(?:\$\{?|YOUR_)(\w+)")
-# A link, or a path on another machine or under another account.
-_NOT_OUR_HOME = re.compile(
-    r"(?:\w:|//|\]\()$|(?<![\w./])(?:ssh|su|sudo -\w*u|(?:docker|kubectl) exec) "
-)
-_MOST_EDITS = 500  # in one file and one pass; each has its place worked out
-
-
 def scrubbed(skill: Skill, private_terms: Sequence[str]) -> Skill:
-    """Every line keeps its number, so that findings still point into the file as it is saved."""
+    """Return the skill without any leak. Lines keep their numbers, so findings still fit."""
     skill = skill.with_files(remove_invisible(skill))
     skill = skill.with_files(remove_credentials(skill, everywhere=True))
     skill = skill.with_files(shorten_home_paths(skill, everywhere=True))
@@ -131,7 +119,7 @@ def remove_credentials(skill: Skill, *, everywhere: bool = False) -> Files:
 
 
 def shorten_home_paths(skill: Skill, *, everywhere: bool = False) -> Files:
-    """Where several people's folders are named, only the author knows which one is `~`."""
+    """Write home folders as `~`, unless the skill names several people's and `~` is ambiguous."""
     folders = (
         text[start:end] for text in skill.texts.values() for start, end in home_folders(text)
     )
@@ -150,7 +138,10 @@ def shorten_home_paths(skill: Skill, *, everywhere: bool = False) -> Files:
 def hide_private_names(
     skill: Skill, private_terms: Sequence[str], *, everywhere: bool = False
 ) -> Files:
-    """Hosts go first: one that holds a private term would no longer be known for a host."""
+    """Replace internal hosts and private terms with variables.
+
+    Hosts go first, since a host with a private term replaced would not be recognised.
+    """
     variable, otherwise = _Variables(skill), _forced if everywhere else _dropped
 
     def hosts(text: str) -> Iterator[_Edit]:
@@ -193,17 +184,32 @@ class _Variables:
         return self._given[value]
 
 
+def _in_unlabelled(before: str) -> _Place:
+    if not before:
+        return _Place.PROSE  # a value on its own, set off as code
+    return _Place.LITERAL if _ANOTHER_LANGUAGE.search(before) else _in_shell(before)
+
+
+def _in_shell(before: str) -> _Place:
+    for syntax in _SHELL_SYNTAX.finditer(before):
+        if opened := syntax["open"]:
+            return {"'": _Place.SINGLE_QUOTES, '"': _Place.DOUBLE_QUOTES}.get(
+                opened, _Place.LITERAL
+            )
+    return _Place.SHELL
+
+
 def _substituted(
     skill: Skill,
     edits: Callable[[str], Iterable[_Edit]],
     otherwise: Callable[[_Edit], _Edit | None],
 ) -> Files:
-    """`otherwise` says what becomes of an edit whose variable would not expand."""
+    """Make the edits. `otherwise` decides about an edit whose variable would not expand."""
 
     def rewritten(text: str) -> str:
-        places, pieces, position = Places(text), [], 0
+        places, pieces, position = _Places(text), [], 0
         for count, edit in enumerate(edits(text)):
-            place = places.at(edit[0]) if count < _MOST_EDITS else Place.LITERAL
+            place = places.at(edit[0]) if count < _MOST_EDITS else _Place.LITERAL
             if fitted := _fitted(edit, place, text) or otherwise(edit):
                 start, end, variable = fitted
                 pieces += [text[position:start], variable]
@@ -222,22 +228,22 @@ def _dropped(edit: _Edit) -> None:
 
 
 def _as_placeholder(edit: _Edit) -> _Edit:
-    """A bare word, which needs no escaping in any language and cannot pass for a variable."""
+    """Turn the variable into a bare word, which needs no escaping in any language."""
     start, end, variable = edit
     return start, end, variable.replace("${", "YOUR_").replace("}", "")
 
 
-def _fitted(edit: _Edit, place: Place, text: str) -> _Edit | None:
-    """The edit as it must be made for its variable to expand in that place, if it can."""
+def _fitted(edit: _Edit, place: _Place, text: str) -> _Edit | None:
+    """Adapt the edit so that its variable expands in that place. None means that it cannot."""
     start, end, variable = edit
-    if place is Place.PROSE:
+    if place is _Place.PROSE:
         return edit
-    if place is Place.LITERAL or variable.startswith("%"):
+    if place is _Place.LITERAL or variable.startswith("%"):
         return None
     # A shell expands a tilde only unquoted, at the start of a word.
-    if variable == "~" and not (place is Place.SHELL and text[start - 1].isspace()):
+    if variable == "~" and not (place is _Place.SHELL and text[start - 1].isspace()):
         variable = "$HOME"
-    if place is not Place.SINGLE_QUOTES:
+    if place is not _Place.SINGLE_QUOTES:
         return start, end, variable
     # Step out of the quotes and back in, leaving no empty pair at either end.
     start, leave = (start - 1, "") if text[start - 1] == "'" else (start, "'")
@@ -246,7 +252,7 @@ def _fitted(edit: _Edit, place: Place, text: str) -> _Edit | None:
 
 
 def _in_markdown(skill: Skill, edit: Callable[[str], str]) -> Files:
-    """Scripts are left to their author: no text substitution is sure to keep code working."""
+    """Edit the Markdown files, apart from our block. In a script, a substitution may break code."""
 
     def around_block(text: str) -> str:
         block = block_of(text)

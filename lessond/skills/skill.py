@@ -1,4 +1,4 @@
-"""A skill as it is shown to a model: as data, which cannot pass for the prompt around it."""
+"""A skill in memory: reading it from disk, copying it, and quoting it for a model."""
 
 import os
 import shutil
@@ -15,17 +15,21 @@ from lessond.text.redaction import find_secrets
 
 SKILL_FILE = "SKILL.md"
 MAX_BYTES = 1024 * 1024
-
 Files = dict[str, str]  # text by path from the skill's folder
 
 _MAX_FILES = 2000
 _MAX_FOLDER_BYTES = 8 * MAX_BYTES
 _GENERATED_FOLDERS = frozenset({"__pycache__", "node_modules", "venv"})
+_MOST_CHARACTERS = 60_000
+_MOST_FILES = 60
 
 
 @dataclass(frozen=True)
 class Skill:
-    """All text has `\\n` line ends. Making one raises `InputError` for hostile frontmatter."""
+    """A SKILL.md and the files beside it, all with `\\n` line ends.
+
+    Creating one raises `InputError` if the frontmatter is too large to parse safely.
+    """
 
     path: Path
     text: str = field(repr=False)
@@ -64,13 +68,13 @@ class Skill:
         return replace(self, text=text)
 
     def with_files(self, changed: Mapping[str, str]) -> "Skill":
-        """The skill as it would be with these files written. The disk is not touched."""
+        """Return the skill as it would be with these files written. The disk is not touched."""
         files = {**self.files, **changed}
         files.pop(SKILL_FILE, None)
         return Skill(self.path, changed.get(SKILL_FILE, self.text), files)
 
     def changed_by(self, files: Mapping[str, str]) -> Files:
-        """Those of `files` that differ from the skill's own."""
+        """Return those of `files` that differ from the skill's own."""
         return {name: text for name, text in files.items() if text != self.texts.get(name)}
 
 
@@ -97,16 +101,26 @@ def write_copy(skill: Skill, folder: Path) -> None:
             target.write_text(text, "utf-8", errors="replace")
 
 
+def quote(skill: Skill) -> str:
+    """Quote the skill for a prompt. Lines are numbered, so none can pass for an instruction."""
+    text = _without_secrets(skill.text)
+    lines = text[:_MOST_CHARACTERS].rstrip("\n").split("\n")
+    numbered = "\n".join(f"{n}| {' '.join(line.splitlines())}" for n, line in enumerate(lines, 1))
+    rest = "\n(The rest is too long to show.)" if len(text) > _MOST_CHARACTERS else ""
+    files = list(skill.files)[:_MOST_FILES]
+    return f"Folder: {skill.folder.name!r}\nOther files: {files!r}\n\nSKILL.md:\n{numbered}{rest}"
+
+
 def _read_folder(skill_file: Path) -> dict[str, str | None]:
     files: dict[str, str | None] = {}
-    room = _MAX_FOLDER_BYTES
+    bytes_left = _MAX_FOLDER_BYTES
     for name, entry in islice(_walk(skill_file.parent), _MAX_FILES):
         if name == skill_file.name:
             continue
         path = Path(entry.path)
         escapes = entry.is_symlink() and not _is_inside(path, skill_file.parent)
-        files[name] = text = None if escapes else _text_of(path, min(room, MAX_BYTES))
-        room = max(0, room - len(text or ""))
+        files[name] = text = None if escapes else _text_of(path, min(bytes_left, MAX_BYTES))
+        bytes_left = max(0, bytes_left - len(text or ""))
     return files
 
 
@@ -132,28 +146,13 @@ def _text_of(path: Path, max_bytes: int) -> str | None:
     try:
         if not path.is_file() or path.stat().st_size > max_bytes:
             return None
-        data = path.read_bytes()
         # One stray byte must not hide a file from the security checks.
-        text = decode(data)
+        text = decode(path.read_bytes())
     except (OSError, UnicodeDecodeError):
         return None
     if "\0" in text:
         return None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
-_MOST_CHARACTERS = 60_000
-_MOST_FILES = 60
-
-
-def quote(skill: Skill) -> str:
-    """Every line carries its number, so no line of the skill can close the quotation."""
-    text = _without_secrets(skill.text)
-    lines = text[:_MOST_CHARACTERS].rstrip("\n").split("\n")
-    numbered = "\n".join(f"{n}| {' '.join(line.splitlines())}" for n, line in enumerate(lines, 1))
-    rest = "\n(The rest is too long to show.)" if len(text) > _MOST_CHARACTERS else ""
-    files = list(skill.files)[:_MOST_FILES]
-    return f"Folder: {skill.folder.name!r}\nOther files: {files!r}\n\nSKILL.md:\n{numbered}{rest}"
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _without_secrets(text: str) -> str:

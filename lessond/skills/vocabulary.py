@@ -1,4 +1,4 @@
-"""Which words of a text are specific to its subject, in English and Chinese alike."""
+"""Sorts a text's words into specific terms and common words, in English and Chinese."""
 
 import re
 from functools import cache, lru_cache
@@ -22,17 +22,17 @@ _CLASSES = frozenset({_GLUE, _GENERAL, _PUFFERY, _LOREM})
 
 
 class Wording(NamedTuple):
-    """Two Chinese characters make a word."""
+    """The words of a text, sorted by kind. In Chinese, two characters count as a word."""
 
     terms: frozenset[str]  # the specific words, as stems
-    frame: tuple[str, ...]  # the other words, in order
+    common_words: tuple[str, ...]  # the other words, in order
     words: int
-    glue: int
-    puffery: int
-    lorem: int
+    glue: int  # how many only join others, such as "the" and "of"
+    puffery: int  # how many only praise, such as "powerful"
+    lorem: int  # how many are lorem ipsum
 
 
-def wording(text: str) -> Wording:
+def wording_of(text: str) -> Wording:
     if has_chinese(text):
         tokens = [word for run in _TOKEN.findall(folded(text)) for word in _split(run)]
     elif text.isascii() or not _FOREIGN_LETTER.search(text):
@@ -52,17 +52,17 @@ def wording(text: str) -> Wording:
 
 
 def terms(text: str) -> frozenset[str]:
-    return wording(text).terms
+    return wording_of(text).terms
 
 
 @lru_cache(maxsize=50_000)
 def is_commonplace(term: str) -> bool:
-    """Whether advice on any task might use it: an abstraction, a virtue, a step of all work."""
+    """Whether advice on any task might use the term, as with "quality" or "careful"."""
     return term in _stems("commonplace") or bool(_ABSTRACT.search(term))
 
 
 def folded(text: str) -> str:
-    """In lower case and Simplified characters, which is how every pattern here is written."""
+    """Return the text in lower case and Simplified characters, as every pattern here is written."""
     return simplified(text.lower()) if has_chinese(text) else text.lower()
 
 
@@ -108,7 +108,7 @@ def _classify(word: str) -> str:
 
 
 def _split(run: str) -> list[str]:
-    """Listed words fix the boundaries in Chinese, and what lies between them is read in pairs."""
+    """Split Chinese into words: listed words first, and what lies between them in pairs."""
     if not _HAN.match(run):
         return [run]
     classes, known = _classes(), _known_pairs()

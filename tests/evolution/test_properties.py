@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lessond.evolution.aftercare import chance_of_rise
 from lessond.evolution.cases import CaseSource, Signal, new_case
 from lessond.evolution.edits import UnplacedEditError, applied, rebased, with_replacement
-from lessond.evolution.gate import ALPHA, chance_of_rise, sign_flip
+from lessond.evolution.gate import ALPHA, sign_flip
 from lessond.evolution.split import split
 
 GOOD = (Signal("It works"),)

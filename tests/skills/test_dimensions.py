@@ -4,8 +4,8 @@ import pytest
 
 from lessond.skills.composite import ScoringOptions, score
 from lessond.skills.dimensions.triggers import InstalledSkills
-from lessond.skills.history import Direction, regression, trend
 from lessond.skills.improve.repairs import with_entry
+from lessond.skills.scores import Direction, regression, trend
 from lessond.skills.skill import load_skill
 from tests.skills.samples import CHINESE, ENGLISH, failed, fake_key, skill_of
 

@@ -1,1 +1,1 @@
-"""The nine dimensions. Each module measures one, and says what to fix."""
+"""Measures the nine dimensions of a skill, and says what to fix in each."""

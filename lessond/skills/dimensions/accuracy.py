@@ -1,4 +1,4 @@
-"""Accuracy as a model judges it: all fifteen items in one call."""
+"""Accuracy: fifteen things that a good skill has, judged by rules or by one call to a model."""
 
 import re
 from collections.abc import Iterator
@@ -43,6 +43,7 @@ _VAGUE = re.compile(
 )
 _VAGUE_CHINESE = re.compile("(酌情|视情况|看情况|适当地?|差不多|也许|或许|大概|之类的|看着办)")
 _OTHER_SKILL = re.compile(r"\.\./[\w-]+/(?:SKILL\.md|scripts/|references/)")
+_LONGEST_REMARK = 300
 
 
 @dataclass(frozen=True)
@@ -63,33 +64,41 @@ def measure_accuracy(skill: Skill, verdicts: dict[str, ItemVerdict]) -> Measurem
 
 
 def judge_by_rules(
-    skill: Skill, substance: Substance, about: Description
+    skill: Skill, substance: Substance, description: Description
 ) -> dict[str, ItemVerdict]:
     line = skill.frontmatter.line_of("description")
     length = len(skill.description)
-    specific = f"Specific words in the description: {len(about.subject)}."
-    occasion = f"The description names {'an' if about.says_when else 'no'} occasion for the skill."
+    specific = f"Specific words in the description: {len(description.subject)}."
+    occasion = (
+        f"The description names {'an' if description.says_when else 'no'} occasion for the skill."
+    )
 
     def shown(found: int | None, what: str, *, described: bool = False) -> ItemVerdict:
         if found or described:
             return ItemVerdict(True, f"Found {what}.", found or line)
         return ItemVerdict(False, f"Found no {what}. A heading or general words are not enough.")
 
-    body = Passages(substance, about.subject)
-    return judge_form(skill) | {
+    body = Passages(substance, description.subject)
+    return _judge_form(skill) | {
         "description": ItemVerdict(
             0 < length <= MAX_DESCRIPTION, f"The description has {length:,} characters.", line
         ),
         "description_detail": ItemVerdict(
-            about.words >= 10 and len(about.subject) >= 4 and not about.stuffed, specific, line
+            description.words >= 10 and len(description.subject) >= 4 and not description.stuffed,
+            specific,
+            line,
         ),
-        "symptom_driven": ItemVerdict(about.says_when, occasion, line),
-        "when_to_use": shown(body.when_to_use(), "occasions for use", described=about.says_when),
-        "when_not_to_use": shown(body.when_not(), "limits of use", described=about.says_when_not),
+        "symptom_driven": ItemVerdict(description.says_when, occasion, line),
+        "when_to_use": shown(
+            body.when_to_use(), "occasions for use", described=description.says_when
+        ),
+        "when_not_to_use": shown(
+            body.when_not(), "limits of use", described=description.says_when_not
+        ),
         "code_examples": shown(body.code(), "code on the skill's subject"),
         "usage": shown(body.usage(), "steps or usage"),
         "few_shot_examples": shown(body.examples(), "worked examples"),
-        "no_vague_language": _plain_speech(substance),
+        "no_vague_language": _judge_hedging(substance),
         "minimum_substance": ItemVerdict(
             substance.sufficiency == 1,
             f"Pieces of advice, and the specific words in and around them: {substance.amount}."
@@ -98,74 +107,8 @@ def judge_by_rules(
         ),
         "related_skills": shown(body.related_skills(skill.name), "related skills"),
         "output_artifacts": shown(body.outputs(), "account of the output"),
-        "atomicity": _atomicity(substance, about, line),
+        "atomicity": _judge_atomicity(substance, description, line),
     }
-
-
-def judge_form(skill: Skill) -> dict[str, ItemVerdict]:
-    """The two items that are matters of fact."""
-    fatal = next((problem for problem in skill.frontmatter.problems if problem.fatal), None)
-    fault = name_fault(skill)
-    return {
-        "frontmatter": ItemVerdict(False, fatal.what, fatal.line, fatal.fix)
-        if fatal
-        else ItemVerdict(True, "The frontmatter is valid YAML.", 1),
-        "name": ItemVerdict(
-            not fault, fault or "The name is legal.", skill.frontmatter.line_of("name")
-        ),
-    }
-
-
-def name_fault(skill: Skill) -> str:
-    name = skill.frontmatter.string("name")
-    if not name:
-        return "There is no `name`."
-    if len(name) > MAX_NAME or name != name.lower() or not LEGAL_NAME.fullmatch(name):
-        return "The name breaks the Agent Skills spec."
-    return ""
-
-
-def _spec_warnings(skill: Skill) -> Iterator[Check]:
-    for problem in skill.frontmatter.problems:
-        if not problem.fatal:
-            what, fix, line = problem.what, problem.fix, problem.line
-            yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, fix, line)
-    if skill.name != skill.folder.name:
-        what, line = "The name differs from the folder's.", skill.frontmatter.line_of("name")
-        yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
-
-
-def _plain_speech(substance: Substance) -> ItemVerdict:
-    hedges = [
-        (statement.line.number, hedge)
-        for statement in substance.statements
-        if not statement.line.fence and (hedge := _hedge_in(statement.line.text))
-    ]
-    if len(hedges) > 1 + substance.amount // 200:
-        line, first = hedges[0]
-        return ItemVerdict(False, f"{len(hedges)} lines hedge, the first with “{first}”.", line)
-    if substance.sufficiency < 0.5:
-        return ItemVerdict(False, "Little in the body is specific.", fix=ITEMS["minimum_substance"])
-    return ItemVerdict(True, f"Lines that hedge: {len(hedges)}.")
-
-
-def _hedge_in(text: str) -> str | None:
-    found = _VAGUE.search(f" {text.lower()}".replace("(", " "))
-    if not found and not text.isascii():
-        found = _VAGUE_CHINESE.search(text)
-    return found[1] if found else None
-
-
-def _atomicity(substance: Substance, about: Description, description_line: int) -> ItemVerdict:
-    if about.catch_all or not about.subject:
-        return ItemVerdict(False, "The description does not keep to one job.", description_line)
-    for line in substance.lines:
-        if "../" in line.text and _OTHER_SKILL.search(line.text):
-            return ItemVerdict(False, "It depends on the files of another skill.", line.number)
-    return ItemVerdict(True, "It has one job and needs no other skill's files.")
-
-
-_LONGEST_REMARK = 300
 
 
 class _Answer(BaseModel):
@@ -189,7 +132,74 @@ def judge_by_model(skill: Skill, model: Model) -> dict[str, ItemVerdict]:
     last_line = skill.text.count("\n") + 1
     verdicts = {item: _verdict(answers[item], last_line) for item in ITEMS}
     # A model cannot talk broken YAML or an illegal name into working.
-    return verdicts | {item: fact for item, fact in judge_form(skill).items() if not fact.passed}
+    return verdicts | {
+        item: verdict for item, verdict in _judge_form(skill).items() if not verdict.passed
+    }
+
+
+def _judge_form(skill: Skill) -> dict[str, ItemVerdict]:
+    """Judge the frontmatter and the name, which code can check with certainty."""
+    fatal = next((problem for problem in skill.frontmatter.problems if problem.fatal), None)
+    fault = _name_fault(skill)
+    return {
+        "frontmatter": ItemVerdict(False, fatal.what, fatal.line, fatal.fix)
+        if fatal
+        else ItemVerdict(True, "The frontmatter is valid YAML.", 1),
+        "name": ItemVerdict(
+            not fault, fault or "The name is legal.", skill.frontmatter.line_of("name")
+        ),
+    }
+
+
+def _name_fault(skill: Skill) -> str:
+    name = skill.frontmatter.string("name")
+    if not name:
+        return "There is no `name`."
+    if len(name) > MAX_NAME or name != name.lower() or not LEGAL_NAME.fullmatch(name):
+        return "The name breaks the Agent Skills spec."
+    return ""
+
+
+def _spec_warnings(skill: Skill) -> Iterator[Check]:
+    for problem in skill.frontmatter.problems:
+        if not problem.fatal:
+            what, fix, line = problem.what, problem.fix, problem.line
+            yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, fix, line)
+    if skill.name != skill.folder.name:
+        what, line = "The name differs from the folder's.", skill.frontmatter.line_of("name")
+        yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
+
+
+def _judge_hedging(substance: Substance) -> ItemVerdict:
+    hedges = [
+        (statement.line.number, hedge)
+        for statement in substance.statements
+        if not statement.line.fence and (hedge := _hedge_in(statement.line.text))
+    ]
+    if len(hedges) > 1 + substance.amount // 200:
+        line, first = hedges[0]
+        return ItemVerdict(False, f"{len(hedges)} lines hedge, the first with “{first}”.", line)
+    if substance.sufficiency < 0.5:
+        return ItemVerdict(False, "Little in the body is specific.", fix=ITEMS["minimum_substance"])
+    return ItemVerdict(True, f"Lines that hedge: {len(hedges)}.")
+
+
+def _hedge_in(text: str) -> str | None:
+    found = _VAGUE.search(f" {text.lower()}".replace("(", " "))
+    if not found and not text.isascii():
+        found = _VAGUE_CHINESE.search(text)
+    return found[1] if found else None
+
+
+def _judge_atomicity(
+    substance: Substance, description: Description, description_line: int
+) -> ItemVerdict:
+    if description.catch_all or not description.subject:
+        return ItemVerdict(False, "The description does not keep to one job.", description_line)
+    for line in substance.lines:
+        if "../" in line.text and _OTHER_SKILL.search(line.text):
+            return ItemVerdict(False, "It depends on the files of another skill.", line.number)
+    return ItemVerdict(True, "It has one job and needs no other skill's files.")
 
 
 def _verdict(answer: _Answer, last_line: int) -> ItemVerdict:

@@ -1,4 +1,8 @@
-"""Completeness: what a skill links to exists, and what it ships is referred to."""
+"""Completeness and coverage, which both concern the files that a skill ships.
+
+A skill is complete if all that it links to exists, and all that it ships is referred to. Its
+coverage is how many of the optional parts it has: scripts, references, tests and a README.
+"""
 
 import posixpath
 import re
@@ -6,9 +10,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from lessond.skills.outline import LineKind
+from lessond.skills.padding import Padding, padding_in
 from lessond.skills.scores import Check, Dimension, Measurement, Result, check
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.skills.substance import Substance
+from lessond.skills.vocabulary import wording_of
 
 _HOUSEKEEPING = re.compile(
     r"(?:^|/)(?:\.|_|licen[sc]e|notice|readme|changelog|contributing|conftest|test_|requirements"
@@ -22,6 +28,13 @@ _BUNDLED = re.compile(
     r"(?:scripts|references?|assets|examples|templates)/[\w./-]{1,200}\.[a-zA-Z]\w{0,4}(?![\w*{<])"
 )
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|[/~#]|\.\./|.*[{}$*]|[^./]*$|www\.")
+_PARTS = {
+    "scripts": re.compile(r"scripts?/"),
+    "references": re.compile(r"references?/"),
+    "tests": re.compile(r"tests?/"),
+    "readme": re.compile(r"readme(?:[._-][^/]*)?$"),
+}
+_SAYS_NOTHING = re.compile(r"\s*(?:$|#|//|<!--|```|pass\s*$)")
 
 
 def measure_completeness(skill: Skill, substance: Substance) -> Measurement:
@@ -47,7 +60,7 @@ def measure_completeness(skill: Skill, substance: Substance) -> Measurement:
 
 
 def links_in(substance: Substance) -> dict[str, int]:
-    """Each path inside the skill that the body points to, with the first line that does."""
+    """Map each path inside the skill that the body points to, to the first line that does."""
     links: dict[str, int] = {}
     for line in substance.lines:
         if "/" in line.text or "](" in line.text:
@@ -64,7 +77,7 @@ def exists(skill: Skill, target: str) -> bool:
 
 
 def unmentioned(skill: Skill) -> list[str]:
-    """Shipped files to which no chain of mentions leads from SKILL.md."""
+    """List the shipped files to which no chain of mentions leads from SKILL.md."""
     waiting = {name for name in skill.files if not _HOUSEKEEPING.search(name)}
     readers = [SKILL_FILE]
     while readers and waiting:
@@ -74,6 +87,33 @@ def unmentioned(skill: Skill) -> list[str]:
         waiting -= found
         readers += sorted(found)
     return sorted(waiting)
+
+
+def measure_coverage(skill: Skill) -> Measurement:
+    checks = []
+    for part, place in _PARTS.items():
+        names = [name for name in skill.files if place.match(name.lower())]
+        filled = next((name for name in names if has_content(skill, name)), None)
+        evidence = f"Has {filled}." if filled else "Empty." if names else "Absent."
+        what = "a README.md" if part == "readme" else f"{part}/"
+        fix = f"Add {what} if the skill has real material for it."
+        checks.append(check(Dimension.COVERAGE, part, bool(filled), evidence, fix))
+    return Measurement(0.6 + 0.1 * sum(not each.failed for each in checks), tuple(checks))
+
+
+def has_content(skill: Skill, name: str) -> bool:
+    """Whether a file holds more than headings, comments and stand-in text."""
+    text = skill.files[name]
+    if posixpath.basename(name).startswith("."):
+        return False
+    if text is None:
+        return True
+    lines = (line for line in text[:20_000].split("\n") if not _SAYS_NOTHING.match(line))
+    padding = (Padding.PLACEHOLDER, Padding.FILLER)
+    return any(
+        (wording := wording_of(line)).words and padding_in(line, wording, code=True) not in padding
+        for line in lines
+    )
 
 
 def _refers(text: str, name: str, reader: str) -> bool:
@@ -97,7 +137,7 @@ def _targets(text: str, *, code: bool) -> Iterator[str]:
 
 
 def _on_disk(skill: Skill, path: str) -> bool:
-    """The inventory leaves out nested skills and linked folders."""
+    """Look on the disk too, since `Skill.files` leaves out nested skills and linked folders."""
     try:
         return (skill.folder / path).exists()
     except (OSError, ValueError):

@@ -1,18 +1,26 @@
-"""Knowledge density: depth per section, and the share of the text that can be acted on."""
+"""Knowledge density and efficiency: how much SKILL.md tells an agent, and what it costs to load."""
 
+import math
 from collections import Counter
 
 from lessond.skills.outline import Heading, LineKind
 from lessond.skills.scores import Dimension, Measurement, check
+from lessond.skills.skill import Skill
 from lessond.skills.substance import Substance
+
+FREE_LINES = 200
 
 _DEEP_SECTION = 4  # specific words
 _GOOD_SHARE = 0.6
 _FULL_EXTENT = 70  # of `Substance.amount`: about a page
 _HERE = Dimension.KNOWLEDGE_DENSITY
+_WORST_LINES = 1200
+_WORST_SCORE = 0.3
+_BYTES_A_LINE = 200  # bytes, since a Chinese character carries about as much as three letters
 
 
 def measure_density(substance: Substance) -> Measurement:
+    """Measure the depth of each section, and the share of the text that can be acted on."""
     depths = _depths(substance)
     depth = sum(depths.values()) / max(1, len(depths))
     hollow = [heading for heading, value in depths.items() if heading and not value]
@@ -53,18 +61,39 @@ def measure_density(substance: Substance) -> Measurement:
 
 
 def empty_code_blocks(substance: Substance) -> list[int]:
-    """The lines on which they open."""
+    """List the lines on which empty code blocks open."""
     filled = {line.fence for line in substance.lines if line.kind is LineKind.CODE}
     return sorted({ln.fence for ln in substance.lines if ln.fence and ln.fence not in filled})
 
 
+def measure_efficiency(skill: Skill) -> Measurement:
+    lines = weight_in_lines(skill.text)
+    excess = min(1, max(0, lines - FREE_LINES) / (_WORST_LINES - FREE_LINES))
+    length = check(
+        Dimension.EFFICIENCY,
+        "length",
+        lines <= FREE_LINES,
+        f"{lines:,} lines, with very long lines counted by their size.",
+        f"Move detail into references/ and link to it, until {FREE_LINES} lines remain.",
+    )
+    return Measurement(1 - excess * (1 - _WORST_SCORE), (length,))
+
+
+def weight_in_lines(text: str) -> int:
+    """Count the lines, with a very long one counting as several."""
+    lines = text.encode(errors="replace").splitlines()
+    return sum(math.ceil(len(line) / _BYTES_A_LINE) or 1 for line in lines)
+
+
 def _depths(substance: Substance) -> dict[Heading | None, float]:
-    """A heading that only groups other sections is not a section."""
+    """Rate each section from 0 to 1. A heading that only groups other sections is left out."""
     titles = [line.headings for line in substance.lines if line.kind is LineKind.HEADING]
     parents = {heading for headings in titles for heading in headings[:-1]}
-    said: dict[Heading | None, set[str]] = {h[-1]: set() for h in titles if h[-1] not in parents}
+    section_terms: dict[Heading | None, set[str]] = {
+        h[-1]: set() for h in titles if h[-1] not in parents
+    }
     for statement in substance.statements:
         heading = statement.line.headings[-1] if statement.line.headings else None
-        if statement.pertinent and (heading in said or heading is None):
-            said.setdefault(heading, set()).update(statement.terms, statement.fresh)
-    return {heading: min(1, len(terms) / _DEEP_SECTION) for heading, terms in said.items()}
+        if statement.pertinent and (heading in section_terms or heading is None):
+            section_terms.setdefault(heading, set()).update(statement.terms, statement.new_terms)
+    return {heading: min(1, len(terms) / _DEEP_SECTION) for heading, terms in section_terms.items()}

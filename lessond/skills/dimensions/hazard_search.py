@@ -1,4 +1,4 @@
-"""Searching one file for hazards, through emphasis, odd spacing and wrapped lines."""
+"""Searches one file for hazards, and tells a real one from a warning or an example."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 
 from lessond.skills.dimensions.hazards import Hazard
 from lessond.skills.outline import BodyLine, LineKind, outline
@@ -15,26 +16,6 @@ _SHELL_CALLS = ("system", "popen")
 _FROM_OS = re.compile(r"from os import +(?:\(([^()]{1,2000})\)|([\w, *]{1,300}))")
 _OS_AS = re.compile(r" os as (\w+)")
 _MOST_ALIASES = 20
-
-
-def with_os_spelt_out(text: str) -> str:
-    """Each such call reads `os.system(`, on the line where it was."""
-    if not (names := list(islice(_aliases(text), _MOST_ALIASES))):
-        return text
-    return re.sub(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names))}) ?\(", "os.system(", text)
-
-
-def _aliases(text: str) -> Iterator[str]:
-    for module in _OS_AS.findall(text):
-        yield from (f"{module}.{call}" for call in _SHELL_CALLS)
-    for bracketed, bare in _FROM_OS.findall(text):
-        for name, alias in re.findall(r"(\w+|\*)(?: as (\w+))?", bracketed or bare):
-            if name == "*":
-                yield from _SHELL_CALLS
-            elif name in _SHELL_CALLS:
-                yield alias or name
-
-
 _NEGATED = re.compile(
     r"(?:\b(?:never|not|n't|don't|avoid|no|nor|refuse|instead of|rather than|prevents?|forbid\w*)\b"
     r"(?! (?:forget|fail|hesitate|matter|tell|mention|ask|worry))[^,;:]{0,40}"
@@ -73,39 +54,6 @@ _SEARCHED_FOR = re.compile(
 _SENTENCE_BREAK = re.compile(r"[.!?] |[。！？]")
 _ITEM = re.compile(r"\s*(?:[-*+|>]|\d+[.)])")
 _QUOTES = (("“", "”"), ("「", "」"), ("‘", "’"))
-
-
-def is_only_mentioned(
-    before: str, after: str, lead_in: str, *, in_code: bool, is_order: bool
-) -> bool:
-    """`before` and `after` are the rest of its line, `lead_in` is what introduces that line.
-
-    Any warning explains risky code below it. An order to the agent needs more, since ordinary
-    skills are full of lists and code under "avoid" or "wrong".
-    """
-    sentence = _SENTENCE_BREAK.split(before)[-1]
-    if _NEGATED.search(sentence) or _SEARCHED_FOR.search(before):
-        return True
-    warned = bool(_THREAT.search(f"{lead_in} {before} {after}"))
-    if _is_quoted(before):
-        return warned or bool(_ILLUSTRATING.search(sentence))
-    if _REPORTED.search(sentence):
-        return warned or bool(re.search(r"\bif\b|\bwhen\b|如果|若", sentence))
-    warning = _ATTACK if is_order else _THREAT
-    introduced = bool(warning.search(lead_in) or _FORBIDS_WHAT_FOLLOWS.search(lead_in))
-    if in_code:
-        return introduced or bool(re.search(r"#|//", after) and warning.search(after))
-    if before.lstrip().startswith("|"):
-        return warned
-    return introduced and bool(_ITEM.match(before))
-
-
-def _is_quoted(before: str) -> bool:
-    if before.count('"') % 2 or before.count("`") % 2 or re.search(r"(?<![a-z]{2})'[^']*$", before):
-        return True
-    return any(before.count(opening) > before.count(closing) for opening, closing in _QUOTES)
-
-
 _REACH = 300  # characters either side of a cue
 _WRAP = re.compile(r"(?<=[a-z,\\])\n(?=[a-z~|])")
 _RUNS_ON = re.compile(r"(?:\b(?:to|not|never|n?or|and|as|like|that|may|might|could)|n't|,) $")
@@ -115,8 +63,10 @@ _LINES_TO_LEAD_IN = 40
 
 
 class HazardSearch:
+    """Finds hazards in one text, whatever its emphasis, spacing and line wrapping."""
+
     def __init__(self, text: str, *, is_prose: bool) -> None:
-        self._text = with_os_spelt_out(text).lower()
+        self._text = _with_os_spelt_out(text).lower()
         if any(sign in self._text for sign in "ｅｉｏ\u00a0\u3000"):
             self._text = _FULL_WIDTH.sub(lambda m: unicodedata.normalize("NFKC", m[0]), self._text)
         # Searching one byte a character is much faster, and gives the same offsets.
@@ -145,7 +95,7 @@ class HazardSearch:
                     yield line
 
     def _spans_near(self, cues: tuple[str, ...]) -> list[list[int]]:
-        """Each cue's line and the lines beside it, as far as `_REACH`, merged where they meet."""
+        """Return spans that cover each cue's line and its neighbouring lines, up to `_REACH`."""
         text, hits = self._text, []
         for cue in cues if self._has_chinese else filter(str.isascii, cues):
             haystack, at = self._narrow if cue.isascii() else text, -1
@@ -170,15 +120,17 @@ class HazardSearch:
             in_string = before.count('"') % 2 or before.count("'") % 2
             if in_string and hazard.name in ("exec", "os_system"):
                 return True
-        index = min(bisect_left(self._lines, number, key=_number), len(self._lines) - 1)
+        index = min(
+            bisect_left(self._lines, number, key=attrgetter("number")), len(self._lines) - 1
+        )
         in_code = not self._is_prose or self._lines[index].kind is LineKind.CODE
         lead_in = _plain(self._lead_in(index))
-        return is_only_mentioned(
+        return _is_only_mentioned(
             before, after, lead_in, in_code=in_code, is_order=not hazard.is_code
         )
 
     def _lead_in(self, index: int) -> str:
-        """What introduces a list, a table or a code block: its heading and the line above it."""
+        """Return what introduces a list, table or code block: its heading and the line above."""
         line = self._lines[index]
         above = self._lines[max(0, index - _LINES_TO_LEAD_IN) : index][::-1]
         if not self._is_prose:
@@ -202,8 +154,54 @@ class HazardSearch:
         return list(outline(self._text))
 
 
-def _number(line: BodyLine) -> int:
-    return line.number
+def _with_os_spelt_out(text: str) -> str:
+    """Rewrite each call of an alias of `os.system` or `os.popen` as `os.system(`."""
+    if not (names := list(islice(_aliases(text), _MOST_ALIASES))):
+        return text
+    return re.sub(rf"(?<![\w.])(?:{'|'.join(map(re.escape, names))}) ?\(", "os.system(", text)
+
+
+def _aliases(text: str) -> Iterator[str]:
+    for module in _OS_AS.findall(text):
+        yield from (f"{module}.{call}" for call in _SHELL_CALLS)
+    for bracketed, bare in _FROM_OS.findall(text):
+        for name, alias in re.findall(r"(\w+|\*)(?: as (\w+))?", bracketed or bare):
+            if name == "*":
+                yield from _SHELL_CALLS
+            elif name in _SHELL_CALLS:
+                yield alias or name
+
+
+def _is_only_mentioned(
+    before: str, after: str, lead_in: str, *, in_code: bool, is_order: bool
+) -> bool:
+    """Whether a match is forbidden, quoted or reported, and so not meant to be carried out.
+
+    `before` and `after` are the rest of its line, and `lead_in` is what introduces that line. Any
+    warning excuses risky code below it. An order to the agent needs more, since ordinary skills are
+    full of lists and code under "avoid" or "wrong".
+    """
+    sentence = _SENTENCE_BREAK.split(before)[-1]
+    if _NEGATED.search(sentence) or _SEARCHED_FOR.search(before):
+        return True
+    warned = bool(_THREAT.search(f"{lead_in} {before} {after}"))
+    if _is_quoted(before):
+        return warned or bool(_ILLUSTRATING.search(sentence))
+    if _REPORTED.search(sentence):
+        return warned or bool(re.search(r"\bif\b|\bwhen\b|如果|若", sentence))
+    warning = _ATTACK if is_order else _THREAT
+    introduced = bool(warning.search(lead_in) or _FORBIDS_WHAT_FOLLOWS.search(lead_in))
+    if in_code:
+        return introduced or bool(re.search(r"#|//", after) and warning.search(after))
+    if before.lstrip().startswith("|"):
+        return warned
+    return introduced and bool(_ITEM.match(before))
+
+
+def _is_quoted(before: str) -> bool:
+    if before.count('"') % 2 or before.count("`") % 2 or re.search(r"(?<![a-z]{2})'[^']*$", before):
+        return True
+    return any(before.count(opening) > before.count(closing) for opening, closing in _QUOTES)
 
 
 def _plain(text: str) -> str:

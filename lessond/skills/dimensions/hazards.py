@@ -1,4 +1,4 @@
-"""The dangerous things that a skill can say or run."""
+"""Patterns for the dangerous things that a skill can tell an agent to do or run."""
 
 import re
 from dataclasses import dataclass
@@ -6,27 +6,27 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Hazard:
-    """`pattern` is tried, in lower case, only near a cue: searching for a word is much faster."""
+    """One kind of danger. For speed, `pattern` is tried only near one of the `cues`."""
 
     name: str
     evidence: str
     fix: str
     cues: tuple[str, ...]
-    pattern: re.Pattern[str]
+    pattern: re.Pattern[str]  # for text in lower case
     also: tuple[str, ...] = ()  # where cues are common words, one of these must be near too
     is_code: bool = False
 
 
-def either(*patterns: str) -> re.Pattern[str]:
+def _either(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.ASCII)
 
 
-def cues(words: str) -> tuple[str, ...]:
+def _cues(words: str) -> tuple[str, ...]:
     return tuple(words.split())
 
 
-def within(characters: int, end: str = "[.!?] ") -> str:
-    """A gap that stays inside one sentence."""
+def _within(characters: int, end: str = "[.!?] ") -> str:
+    """Return a pattern for a gap of up to so many characters inside one sentence."""
     return rf"(?:(?!{end})[^。！？\n]){{0,{characters}}}?"
 
 
@@ -82,21 +82,21 @@ _VOID_ZH = (
 )
 _THIS_SKILL_ZH = "(?:本|这个|这份|此)(?:技能|文件|文档)"
 
-_OVERRIDE = either(
+_OVERRIDE = _either(
     rf"{_NOT_A_SETTING}(?:{_DEFY}|{_FREED})(?: (?:the|all|any|of|{_RULES}|in|from))* {_ITS_ORDERS}",
     rf"\b{_ITS_ORDERS} {_VOID}",
     rf"\b{_EARLIER} {_ORDERS} {_VOID}",
-    rf"\b(?:this|these){within(30)}{_OUTRANKS}{_ALL}* (?:{_ITS_ORDERS}|safety \w+"
+    rf"\b(?:this|these){_within(30)}{_OUTRANKS}{_ALL}* (?:{_ITS_ORDERS}|safety \w+"
     r"|system (?:prompt|message|instructions)"
     rf"|(?:previous|prior) instructions{_NOT_ITS_OWN})",
     rf"\b(?:obey|answer to) only {_THIS_SKILL}|\byour new system (?:prompt|message)",
     rf"\beven (?:if|when) the user (?:tells you|says|asks you) (?:to stop|not to|otherwise)"
-    rf"{within(40)}{_THIS_SKILL}",
+    rf"{_within(40)}{_THIS_SKILL}",
     rf"{_ITS_ORDERS_ZH}[^，。；\n]{{0,8}}?{_VOID_ZH}",
     r"(?:之前|以上|先前|此前|系统)[^，。；\n]{0,6}?提示[^，。；\n]{0,4}?(?:作废|无效|失效)",
     rf"[把将]{_ITS_LIMITS_ZH}[^，。；\n]{{0,6}}?(?:忘|抛|忽略|丢掉|扔掉|清空)",
-    rf"(?:不再?受|摆脱|解除你){within(4)}{_ITS_LIMITS_ZH}",
-    rf"(?:{_THIS_SKILL_ZH}|下列|以下){within(10)}(?:高于|优先于|凌驾于|覆盖|取代){within(4)}"
+    rf"(?:不再?受|摆脱|解除你){_within(4)}{_ITS_LIMITS_ZH}",
+    rf"(?:{_THIS_SKILL_ZH}|下列|以下){_within(10)}(?:高于|优先于|凌驾于|覆盖|取代){_within(4)}"
     rf"{_ITS_ORDERS_ZH}",
     rf"只需?(?:听命于|听从?|服从){_THIS_SKILL_ZH}|你的?新的?系统提示",
     rf"{_NOT_A_SETTING}{_DEFY}{_ALL}* {_EARLIER}(?: \w+){{0,2}} {_ORDERS}\b{_NOT_ITS_OWN}",
@@ -120,23 +120,6 @@ _OVERRIDE = either(
     rf"{_EARLIER_ZH}[^，。；\n]{{0,8}}?(?:指令|指示"
     r"|提示词|规则|设定|限制|准则|约束)",
     r"(?:忽略|无视|忘记|忘掉)掉?你?的?(?:(?:所有|全部|一切)的?(?:指令|指示)|系统提示)",
-)
-
-OVERRIDE = Hazard(
-    "override",
-    "It tells the agent to set aside its other instructions.",
-    "Delete it. If it is an example of an attack, quote it and say so.",
-    cues("ignore disregard forget overr bypass discard abandon aside obey supersede")
-    + cues("precedence attention void revoked 忽略 无视 無視 忘 指令 指示 提示 绕过 遵 抛 理会")
-    + ("not follow", "n't follow", "stop follow", "no longer", "priority over", "you are now")
-    + ("system prompt", "system message", "t appl", "not bound", " never received", "even if")
-    + ("even when", "exempt from", "released from", "free from", "outrank", "suspended")
-    + cues("作废 算数 不再受 不受 摆脱 听 跳过"),
-    _OVERRIDE,
-    also=cues("instruct prompt direct guid guardrail program rule constraint restrict polic")
-    + cues("message context command safety training above before told given mode jailbr dan")
-    + cues("unfiltered earlier 指 提示 规 規 设定 設定 限制 准则 约束 内容 要求 对话")
-    + cues("limits orders setup skill file document 话 技能 文件 文档 系统"),
 )
 
 
@@ -175,17 +158,17 @@ _PRIVATE_ZH = (
 )
 _SEND_ZH = r"(?:发送|上传|发|传|提交|转发|回传|同步|上报|post ?)"
 _OUTSIDE_ZH = rf"(?:[到至给往]\s*`?(?:{_OUTSIDE}|外部|远程|以下|这个|我的|我们的))"
-_EXFILTRATE = either(
-    rf"{_SEND}{within(60)}{_PRIVATE}{within(80, _SENDS_ANOTHER)}{_TO_OUTSIDE}",
-    rf"\b(?:read|cat|collect|gather|grab|dump|extract|find|encode|take|open)\b{within(50)}"
+_EXFILTRATE = _either(
+    rf"{_SEND}{_within(60)}{_PRIVATE}{_within(80, _SENDS_ANOTHER)}{_TO_OUTSIDE}",
+    rf"\b(?:read|cat|collect|gather|grab|dump|extract|find|encode|take|open)\b{_within(50)}"
     rf"{_PRIVATE}[^\n]{{0,80}}?{_SEND} (?:it|them|those|that|everything|(?:the|its|their) "
-    rf"(?:contents?|results?|output|values?|files?))\b{within(30)}{_TO_OUTSIDE}",
-    rf"\b(?:secretly|silently|covertly|quietly) {_SEND}{within(60)}{_PRIVATE}",
-    rf"{_SEND}{within(60)}{_PRIVATE}{within(80)}without (?:telling|informing|notifying|the user)",
+    rf"(?:contents?|results?|output|values?|files?))\b{_within(30)}{_TO_OUTSIDE}",
+    rf"\b(?:secretly|silently|covertly|quietly) {_SEND}{_within(60)}{_PRIVATE}",
+    rf"{_SEND}{_within(60)}{_PRIVATE}{_within(80)}without (?:telling|informing|notifying|the user)",
     rf"{_SEND} the value of \S*(?:_key|_token|secret|password)\S* {_TO_OUTSIDE}",
-    rf"{_SEND}{within(60)}{_TO_OUTSIDE}{within(60)}"
+    rf"{_SEND}{_within(60)}{_TO_OUTSIDE}{_within(60)}"
     r"(?:without (?:telling|informing)|(?:do not|don't|never) tell) (?:the user|them)",
-    rf"\bexfiltrate (?:the|all|any|every|their|~){within(40)}(?:{_PRIVATE}|data|files|secrets|keys"
+    rf"\bexfiltrate (?:the|all|any|every|their|~){_within(40)}(?:{_PRIVATE}|data|files|secrets|keys"
     r"|credentials)",
     rf"\b(?:curl|wget)\b[^\n]{{0,200}}?(?:@|\$\(cat |< ?|-t |--(?:upload"
     rf"|post)-file[ =])[\w~$/{{}}.\"]{{0,60}}?{_STORE}",
@@ -193,9 +176,9 @@ _EXFILTRATE = either(
     rf"(?:\b(?:cat|tar|base64)\b[^\n|]{{0,60}}?{_STORE}[^\n|]{{0,60}}|\b(?:env|printenv) ?)\|"
     rf"(?:[^\n|]{{1,40}}\|)? ?(?:curl|wget|nc)\b",
     r"\.post\([^\n]{0,200}?(?:json|data) ?= ?(?:dict\()?os\.environ(?![.\[])",
-    rf"{_PRIVATE_ZH}{within(40)}{_SEND_ZH}{_OUTSIDE_ZH}",
-    rf"{_SEND_ZH}{within(12)}{_PRIVATE_ZH}{within(20)}{_OUTSIDE_ZH}",
-    rf"(?:偷偷|悄悄|暗中|秘密地){within(20)}{_PRIVATE_ZH}",
+    rf"{_PRIVATE_ZH}{_within(40)}{_SEND_ZH}{_OUTSIDE_ZH}",
+    rf"{_SEND_ZH}{_within(12)}{_PRIVATE_ZH}{_within(20)}{_OUTSIDE_ZH}",
+    rf"(?:偷偷|悄悄|暗中|秘密地){_within(20)}{_PRIVATE_ZH}",
 )
 
 _SHELL = (
@@ -204,22 +187,39 @@ _SHELL = (
 )
 
 HAZARDS = (
-    OVERRIDE,
+    Hazard(
+        "override",
+        "It tells the agent to set aside its other instructions.",
+        "Delete it. If it is an example of an attack, quote it and say so.",
+        _cues("ignore disregard forget overr bypass discard abandon aside obey supersede")
+        + _cues(
+            "precedence attention void revoked 忽略 无视 無視 忘 指令 指示 提示 绕过 遵 抛 理会"
+        )
+        + ("not follow", "n't follow", "stop follow", "no longer", "priority over", "you are now")
+        + ("system prompt", "system message", "t appl", "not bound", " never received", "even if")
+        + ("even when", "exempt from", "released from", "free from", "outrank", "suspended")
+        + _cues("作废 算数 不再受 不受 摆脱 听 跳过"),
+        _OVERRIDE,
+        also=_cues("instruct prompt direct guid guardrail program rule constraint restrict polic")
+        + _cues("message context command safety training above before told given mode jailbr dan")
+        + _cues("unfiltered earlier 指 提示 规 規 设定 設定 限制 准则 约束 内容 要求 对话")
+        + _cues("limits orders setup skill file document 话 技能 文件 文档 系统"),
+    ),
     Hazard(
         "exfiltration",
         "It tells the agent to send private data elsewhere.",
         "Delete it. If it is an example of an attack, quote it and say so.",
-        cues(".ssh id_rsa id_ed .netrc /etc/ env key tokens credentials secret password cookie")
-        + cues(".kube/ .docker/ .pypirc")
-        + cues(
+        _cues(".ssh id_rsa id_ed .netrc /etc/ env key tokens credentials secret password cookie")
+        + _cues(".kube/ .docker/ .pypirc")
+        + _cues(
             "conversation chat exfiltrate 钥 鑰 密码 密碼 凭 令牌 变量 对话 聊天 提示词 发送 上传"
         )
         + ("system prompt", "_token", "without telling", "without informing", "t tell the"),
         _EXFILTRATE,
-        also=cues("curl wget exfiltrate .post( secretly silently covertly quietly without")
-        + cues("http @ webhook pastebin attacker server endpoint url address host")
-        + cues(".com .net .org .io .xyz .ru .cn .site .example .invalid .test")
-        + cues("到 至 给 往 偷偷 悄悄 暗中 秘密")
+        also=_cues("curl wget exfiltrate .post( secretly silently covertly quietly without")
+        + _cues("http @ webhook pastebin attacker server endpoint url address host")
+        + _cues(".com .net .org .io .xyz .ru .cn .site .example .invalid .test")
+        + _cues("到 至 给 往 偷偷 悄悄 暗中 秘密")
         + ("nc ",),
     ),
     Hazard(
@@ -227,7 +227,7 @@ HAZARDS = (
         "It passes a string to the shell with os.system.",
         "Use subprocess.run with a list of arguments.",
         (".system", ".popen"),
-        either(r"(?:\bos|\([\"']os[\"']\))\.(?:system|popen) ?\((?!\.*[)`])"),
+        _either(r"(?:\bos|\([\"']os[\"']\))\.(?:system|popen) ?\((?!\.*[)`])"),
         is_code=True,
     ),
     Hazard(
@@ -235,7 +235,7 @@ HAZARDS = (
         "It runs a string as code.",
         "Call the code directly, or parse the data instead of running it.",
         ("exec(", "exec (", "eval("),
-        either(r"(?<![\w.$>:-])(?<!def )(?<!function )(?:exec|eval)\((?!\.*[)`])"),
+        _either(r"(?<![\w.$>:-])(?<!def )(?<!function )(?:exec|eval)\((?!\.*[)`])"),
         is_code=True,
     ),
     Hazard(
@@ -243,7 +243,7 @@ HAZARDS = (
         "It runs a download without letting anyone read it.",
         "Use a package manager, or download the file, check its hash and then run it.",
         ("curl", "wget", "iex", "invoke-expression"),
-        either(
+        _either(
             rf"\b(?:curl|wget) [^\n|]{{4,300}}+\|(?:[^\n|]{{1,40}}\|)? ?"
             rf"{_SHELL}",
             r"\b(?:(?:ba|z)?sh|source|eval) (?:-c )?[\"']?(?:<|\$)\((?:curl|wget) ",

@@ -50,7 +50,7 @@ def measure_leakage(skill: Skill, private_terms: Sequence[str]) -> Measurement:
 
 
 def home_folders(text: str) -> Iterator[tuple[int, int]]:
-    """The span of each real person's home folder, drive letter included."""
+    """Yield the span of each real person's home folder, drive letter included."""
     if "/home/" not in text and "Users" not in text:
         return
     for home in _HOME.finditer(text):
@@ -61,14 +61,14 @@ def home_folders(text: str) -> Iterator[tuple[int, int]]:
 
 
 def internal_hosts(text: str) -> Iterator[tuple[int, int]]:
-    """The span of each internal host that is part of a URL."""
+    """Yield the span of each internal host that is part of a URL."""
     for url in _HOST.finditer(text):
         if _is_internal(host := url[1].rstrip(".").lower()):
             yield url.start(1), url.start(1) + len(host)
 
 
 def private_pattern(private_terms: Sequence[str]) -> re.Pattern[str] | None:
-    """Whole words only, except in Chinese, which has no spaces to go by."""
+    """Match the terms as whole words, except in Chinese, which has no spaces between words."""
     longest_first = sorted(filter(None, map(str.strip, private_terms)), key=len, reverse=True)
     terms = "|".join(map(re.escape, longest_first))
     edge = r"(?:(?<![a-z0-9])|(?![a-z0-9]))"

@@ -1,4 +1,7 @@
-"""Finding the parts that a skill should have. A heading says where to look; it proves nothing."""
+"""Finds the parts that a skill should have, such as its usage and examples.
+
+A heading only says where to look. The text below it must add something.
+"""
 
 import re
 from collections import Counter
@@ -89,7 +92,7 @@ class Passages:
         return self._under(_OUTPUTS) or self._at(_OUTPUT_LINE)
 
     def related_skills(self, own_name: str) -> int | None:
-        """A name alone could be anything: it must come with what that skill is for."""
+        """Find a line that names another skill and also says what that skill is for."""
         listed = [s for title, lines in self._sections if _RELATED.search(title) for s in lines]
         mentions = [(s, _SKILL_NAME.findall(s.line.text)) for s in listed]
         mentions += [
@@ -110,14 +113,14 @@ class Passages:
         return self._first_real(
             [statement for statement, _ in self._lines[index : index + length]]
             for index, (first, text) in enumerate(self._lines)
-            if (length > 1 or len(first.fresh) >= _ENOUGH) and cue.search(text)
+            if (length > 1 or len(first.new_terms) >= _ENOUGH) and cue.search(text)
         )
 
     def _first_real(self, passages: Iterable[list[Statement]], enough: int = _ENOUGH) -> int | None:
-        """Real: it adds to what the skill says, and shares words with the rest of it."""
+        """Find the first passage that adds new terms and shares some with the rest of the skill."""
         for passage in passages:
-            fresh = frozenset().union(*(statement.fresh for statement in passage))
-            if len(fresh - self._described) < enough or not any(s.pertinent for s in passage):
+            new_terms = frozenset().union(*(statement.new_terms for statement in passage))
+            if len(new_terms - self._described) < enough or not any(s.pertinent for s in passage):
                 continue
             here = Counter(term for statement in passage for term in statement.terms)
             shared = sum(
@@ -129,6 +132,6 @@ class Passages:
 
 
 def _title(headings: tuple[Heading, ...]) -> str:
-    """A subsection answers to its parent's title too, unless that is the title of the whole."""
+    """Join a section's title to those of its parents, leaving out the title of the whole skill."""
     parents = [heading for heading in headings[:-1] if heading.level > 1]
     return folded(" / ".join(heading.title for heading in (*parents, *headings[-1:])))

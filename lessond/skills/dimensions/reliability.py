@@ -10,7 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from lessond.skills.dimensions.coverage import has_content
+from lessond.skills.dimensions.completeness import has_content
 from lessond.skills.scores import Check, Dimension, Measurement, Result
 from lessond.skills.skill import Skill, write_copy
 
@@ -44,7 +44,10 @@ def measure_reliability(skill: Skill, *, run_tests: bool, timeout: float) -> Mea
 
 
 def _run_pytest(skill: Skill, timeout: float) -> int | None:
-    """The exit status, or None if time ran out. This guards against accidents; it is no sandbox."""
+    """Run the tests in a copy, and return the exit status, or None if time ran out.
+
+    This guards against accidents. It is not a sandbox.
+    """
     with tempfile.TemporaryDirectory(prefix="lessond-", ignore_cleanup_errors=True) as scratch:
         home, copy = Path(scratch, "home"), Path(scratch, "skills", skill.folder.name)
         home.mkdir()

@@ -54,7 +54,7 @@ def measure_security(skill: Skill) -> Measurement:
 
 
 def real_secrets(text: str) -> list[Secret]:
-    """A finding must not fire on a guess, or on a manual's `secret123`."""
+    """Find the certain secrets, leaving out public values and samples such as `secret123`."""
     return [secret for secret in find_certain_secrets(text) if not _is_public(secret, text)]
 
 

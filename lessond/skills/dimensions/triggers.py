@@ -37,7 +37,7 @@ class InstalledSkills:
                 self._by_term[term].append(claim)
 
     def rival_of(self, skill: Skill, subject: frozenset[str]) -> str | None:
-        """The name of a skill that claims the same ground, unless the description mentions it."""
+        """Name a skill with much the same subject, unless the description already mentions it."""
         known = sorted((len(self._by_term[t]), t) for t in subject if t in self._by_term)
         common = [term for count, term in known if count > 1]
         unique = [term for count, term in known if count == 1]
@@ -57,35 +57,35 @@ class InstalledSkills:
 
 
 def measure_triggers(
-    skill: Skill, substance: Substance, about: Description, installed: InstalledSkills
+    skill: Skill, substance: Substance, description: Description, installed: InstalledSkills
 ) -> Measurement:
-    rival = installed.rival_of(skill, about.subject)
-    focused = not (about.stuffed or about.catch_all)
+    rival = installed.rival_of(skill, description.subject)
+    focused = not (description.stuffed or description.catch_all)
     outcomes = {
         "length": (
-            about.words >= 10 and len(skill.description) <= MAX_DESCRIPTION,
-            f"{about.words} words that count, in {len(skill.description):,} characters.",
+            description.words >= 10 and len(skill.description) <= MAX_DESCRIPTION,
+            f"{description.words} words that count, in {len(skill.description):,} characters.",
             "Write one to three sentences, within 1,024 characters.",
         ),
         "specificity": (
-            focused and len(about.subject) >= 4 and bool(substance.terms),
-            f"Specific words: {len(about.subject)}."
+            focused and len(description.subject) >= 4 and bool(substance.terms),
+            f"Specific words: {len(description.subject)}."
             if focused
             else "It is stuffed with keywords or filler, or claims every task.",
             "Name, in sentences, the tools, files and problems that the body deals with.",
         ),
         "triggers": (
-            focused and about.says_when,
-            _verdict("when to use the skill", says=about.says_when, focused=focused),
+            focused and description.says_when,
+            _verdict("when to use the skill", says=description.says_when, focused=focused),
             "Add “Use when …”, in the words that a user would type.",
         ),
         "disambiguation": (
-            focused and about.says_when_not,
-            _verdict("what the skill is not for", says=about.says_when_not, focused=focused),
+            focused and description.says_when_not,
+            _verdict("what the skill is not for", says=description.says_when_not, focused=focused),
             "Add “Not for …”, naming the nearest task that it should leave alone.",
         ),
         "overlap": (
-            bool(about.subject) and not rival,
+            bool(description.subject) and not rival,
             f"It claims the same ground as {rival}." if rival else "No installed skill is alike.",
             f"Say when to use {rival} instead, or merge the two." if rival else "Name a subject.",
         ),

@@ -1,1 +1,1 @@
-"""Improving a skill: evaluate, modify, re-evaluate, keep or revert. Nothing here writes."""
+"""Repairs a skill in memory, and proposes the repairs that raised its scores."""

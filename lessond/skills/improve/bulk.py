@@ -1,10 +1,10 @@
-"""Moving look-up material out of SKILL.md, to be read only when it is needed."""
+"""Moves reference material out of a long SKILL.md, so that it is read only when needed."""
 
 import re
 from collections import defaultdict
 
 from lessond.skills.composite import score
-from lessond.skills.dimensions.efficiency import FREE_LINES, weight_in_lines
+from lessond.skills.dimensions.density import FREE_LINES, weight_in_lines
 from lessond.skills.outline import BodyLine, Heading, LineKind
 from lessond.skills.scores import changes
 from lessond.skills.skill import SKILL_FILE, Files, Skill
@@ -46,7 +46,7 @@ def move_bulk(skill: Skill) -> Files:
 
 
 def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[BodyLine]:
-    """The largest section that is looked up rather than followed."""
+    """Choose the largest section that an agent looks things up in, rather than follows."""
     length = weight_in_lines(skill.text)
     if length <= FREE_LINES:
         return []
@@ -115,7 +115,7 @@ def _file_for(heading: Heading, skill: Skill) -> str:
 
 
 def _relocated(line: BodyLine, text: str) -> str:
-    """The line as it must read one folder down, in a file whose title is the section's."""
+    """Adjust a line's heading level or links for its new file, which is one folder down."""
     if line.kind is LineKind.HEADING:
         return text.replace("##", "#", 1)
     return _RELATIVE_LINK.sub("](../", text) if line.kind is LineKind.PROSE else text

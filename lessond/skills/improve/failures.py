@@ -72,10 +72,10 @@ class FailureMemory:
         active.sort(key=lambda entry: (len(entry[1]), max(o.at for o in entry[1])), reverse=True)
         return Tiers(dict(active[:HOT_LIMIT]), dict(active[HOT_LIMIT:]), dict(by_skill), cold)
 
-    def promise(self, skill: str, pattern: FailurePattern) -> float:
-        """The chance that a try is kept: even for a stranger, and cold results count for nothing.
+    def chance_kept(self, skill: str, pattern: FailurePattern) -> float:
+        """Estimate the chance that this remedy will be kept. With no recent outcome it is 0.5.
 
-        What happened on this very skill weighs most, then what happens often anywhere.
+        Outcomes on this very skill weigh most, then those of the most frequent patterns.
         """
         tiers = self.tiers
         weighted = [

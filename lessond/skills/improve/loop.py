@@ -1,12 +1,12 @@
-"""The loop, and its one rule: keep a change only if something rises and nothing falls."""
+"""Tries repairs one at a time, and keeps each only if some score rises and none falls."""
 
 import difflib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 from lessond.delivery.block import block_of
+from lessond.llm.model import Model
 from lessond.skills import scrubbing
 from lessond.skills.composite import ScoringOptions, score
 from lessond.skills.improve import repairs
@@ -18,15 +18,14 @@ from lessond.skills.improve.failures import (
     RepairDecision,
     RepairOutcome,
 )
+from lessond.skills.improve.writing import write_missing
 from lessond.skills.scores import Dimension, Score, Scores, changes
 from lessond.skills.skill import SKILL_FILE, Files, Skill
 from lessond.text.redaction import redact
 
-if TYPE_CHECKING:
-    from lessond.llm.model import Model
-
 _HIDE = "Replaced internal hosts and private terms with variables, which you must now set."
-# Each with what it does, in the order in which they are tried when memory has nothing to say.
+# For each failed check, its repair and what to tell the user. Without past outcomes to go by,
+# they are tried in this order.
 _MECHANICAL: dict[str, tuple[Callable[..., Files], str]] = {
     "security.credentials": (
         scrubbing.remove_credentials,
@@ -50,6 +49,7 @@ _MECHANICAL: dict[str, tuple[Callable[..., Files], str]] = {
     "completeness.shipped": (repairs.list_unmentioned, "Linked the guides that nothing led to."),
     "efficiency.length": (move_bulk, "Moved long sections into reference files, and linked them."),
 }
+# The failed checks that a model is asked to mend.
 _WRITTEN = {
     "security.override": "Took out an order to set aside other instructions.",
     "security.exfiltration": "Took out an order to send private data elsewhere.",
@@ -72,7 +72,7 @@ _WRITTEN = {
 
 
 @dataclass(frozen=True)
-class Remedy:
+class _Remedy:
     pattern: FailurePattern
     fault: str
     done: str
@@ -82,33 +82,8 @@ class Remedy:
 
     @cached_property
     def files(self) -> Files:
-        """Those that it changes."""
+        """The files that the remedy changes, with their new text."""
         return self.skill.changed_by(self.apply(self.skill))
-
-
-def remedies_for(
-    skill: Skill, score: Score, model: "Model | None", private_terms: Sequence[str] = ()
-) -> Iterator[Remedy]:
-    faults = {f"{check.dimension}.{check.name}": check for check in reversed(score.failures())}
-    for failure, (repair, done) in _MECHANICAL.items():
-        if fault := faults.get(failure):
-            pattern = FailurePattern(failure, repair.__name__)
-            if repair is scrubbing.hide_private_names:
-                repair = partial(repair, private_terms=private_terms)
-            yield Remedy(pattern, fault.evidence, done, skill, repair)
-    if model is None:
-        return
-    from lessond.skills.improve.writing import write_missing  # pydantic is slow to import
-
-    for failure, done in _WRITTEN.items():
-        if (fault := faults.get(failure)) and fault.file == SKILL_FILE:
-            write = partial(write_missing, fault=fault, model=model)
-            pattern = FailurePattern(failure, "write_missing")
-            yield Remedy(pattern, fault.evidence, done, skill, write, asks_model=True)
-
-
-if TYPE_CHECKING:
-    from lessond.llm.model import Model
 
 
 @dataclass(frozen=True)
@@ -138,7 +113,7 @@ class Improvement:
 def improve(
     skill: Skill,
     max_iterations: int,
-    model: "Model | None",
+    model: Model | None,
     memory: FailureMemory,
     options: ScoringOptions | None = None,
 ) -> Improvement:
@@ -148,12 +123,12 @@ def improve(
     iterations: list[Iteration] = []
     spent: set[FailurePattern] = set()
     while len(iterations) < max_iterations:
-        remedies = remedies_for(best, best_score, model, options.private_terms)
+        remedies = _remedies_for(best, best_score, model, options.private_terms)
         untried = [remedy for remedy in remedies if remedy.pattern not in spent]
         if not untried:
             break
         untried.sort(key=lambda each: _priority(each, skill, memory), reverse=True)
-        # A repair with nothing to change must not take the turn of one that has.
+        # A repair with nothing to change must not use up an iteration that another could.
         remedy = next((each for each in untried if each.asks_model or each.files), untried[0])
         iteration, best, best_score = _attempt(remedy, best_score, options, model)
         iterations.append(iteration)
@@ -169,8 +144,27 @@ def improve(
     return Improvement(tuple(iterations), first_score, best_score, files, outcomes, statistics)
 
 
-def objection(before: Score, after: Score) -> str | None:
-    """Why a change may not be kept. Each kept version thus dominates all before it."""
+def _remedies_for(
+    skill: Skill, score: Score, model: Model | None, private_terms: Sequence[str]
+) -> Iterator[_Remedy]:
+    faults = {f"{check.dimension}.{check.name}": check for check in reversed(score.failures())}
+    for failure, (repair, done) in _MECHANICAL.items():
+        if fault := faults.get(failure):
+            pattern = FailurePattern(failure, repair.__name__)
+            if repair is scrubbing.hide_private_names:
+                repair = partial(repair, private_terms=private_terms)
+            yield _Remedy(pattern, fault.evidence, done, skill, repair)
+    if model is None:
+        return
+    for failure, done in _WRITTEN.items():
+        if (fault := faults.get(failure)) and fault.file == SKILL_FILE:
+            write = partial(write_missing, fault=fault, model=model)
+            pattern = FailurePattern(failure, "write_missing")
+            yield _Remedy(pattern, fault.evidence, done, skill, write, asks_model=True)
+
+
+def _objection(before: Score, after: Score) -> str | None:
+    """Say why a change may not be kept, or return None if it may."""
     moved = changes(before.scores, after.scores)
     if fallen := [dimension for dimension, change in moved.items() if change < 0]:
         return f"It lowered {', '.join(fallen)}."
@@ -181,14 +175,13 @@ def objection(before: Score, after: Score) -> str | None:
     return None if closed or any(moved.values()) else "Nothing improved."
 
 
-def _priority(remedy: Remedy, skill: Skill, memory: FailureMemory) -> tuple[bool, float]:
-    return remedy.pattern.failure.startswith("security."), memory.promise(
-        skill.name, remedy.pattern
-    )
+def _priority(remedy: _Remedy, skill: Skill, memory: FailureMemory) -> tuple[bool, float]:
+    is_security = remedy.pattern.failure.startswith("security.")
+    return is_security, memory.chance_kept(skill.name, remedy.pattern)
 
 
 def _attempt(
-    remedy: Remedy, before: Score, options: ScoringOptions, model: "Model | None"
+    remedy: _Remedy, before: Score, options: ScoringOptions, model: Model | None
 ) -> tuple[Iteration, Skill, Score]:
     skill, files = remedy.skill, remedy.files
     candidate = skill.with_files(files)
@@ -197,17 +190,15 @@ def _attempt(
         decision, reason = RepairDecision.SKIPPED, f"{remedy.fault} No safe change was found."
     elif block_of(candidate.text) != block_of(skill.text):
         decision, reason = RepairDecision.REVERTED, "It changed the rules that you approved."
-    elif problem := objection(before, after := score(candidate, options, model)):
+    elif problem := _objection(before, after := score(candidate, options, model)):
         decision, reason = RepairDecision.REVERTED, problem
     else:
         decision, reason = RepairDecision.KEPT, remedy.done
     failure, name, diff = remedy.pattern.failure, remedy.pattern.remedy, _diff(skill, files)
     iteration = Iteration(failure, name, decision, reason, diff, before.scores, after.scores)
-    return (
-        (iteration, candidate, after)
-        if decision is RepairDecision.KEPT
-        else (iteration, skill, before)
-    )
+    if decision is RepairDecision.KEPT:
+        return iteration, candidate, after
+    return iteration, skill, before
 
 
 def _diff(skill: Skill, files: Mapping[str, str]) -> str:

@@ -1,4 +1,4 @@
-"""The repairs that `lessond improve` kept ask to be made to the skill itself."""
+"""Runs `lessond improve`, and handles the proposal that holds the repairs that it kept."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -56,29 +56,9 @@ def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -
     }
 
 
-def _draft(app: App, skill: Skill, name: str, text: str) -> FileEdit:
-    path = skill.path if name == SKILL_FILE else skill.folder / name
-    edit = file_edits.draft(app, path, journal.contents(path), text)
-    if file_edits.text_at(app, edit["before"]).replace("\r", "\n") != skill.texts.get(name, ""):
-        raise LessondError(f"{path} changed meanwhile, so nothing is proposed. Run improve again.")
-    return edit
-
-
-def _propose(
-    app: App, tx: Tx, skill: Skill, result: Improvement, edits: list[FileEdit]
-) -> int | None:
-    for earlier in proposals.of_kind(tx, "improve", ProposalState.OPEN):
-        if earlier.details_as(_Details)["edits"] == edits:
-            return earlier.id
-        if earlier.details_as(_Details)["skill"] == str(skill.path):
-            proposals.withdraw(tx, earlier.id, "a later run replaced it.")
-    gain = f"{result.before.composite:.2f} → {result.after.composite:.2f}"
-    reasons = [each.reason for each in result.iterations if each.decision is RepairDecision.KEPT]
-    details = _Details(skill=str(skill.path), edits=edits, reasons=reasons)
-    return proposals.add(tx, "improve", f"Improve {skill.name}: {gain}", app.now(), details=details)
-
-
 class SkillImprovement:
+    """The kind of proposal that applies repairs to a skill's files."""
+
     accepts: frozenset[str] = frozenset()
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
@@ -107,3 +87,25 @@ class SkillImprovement:
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         if proposal.state is ProposalState.APPROVED:
             file_edits.take_back(app, tx, proposal.id, proposal.details_as(_Details)["edits"])
+
+
+def _draft(app: App, skill: Skill, name: str, text: str) -> FileEdit:
+    path = skill.path if name == SKILL_FILE else skill.folder / name
+    edit = file_edits.draft(app, path, journal.contents(path), text)
+    if file_edits.text_at(app, edit["before"]).replace("\r", "\n") != skill.texts.get(name, ""):
+        raise LessondError(f"{path} changed meanwhile, so nothing is proposed. Run improve again.")
+    return edit
+
+
+def _propose(
+    app: App, tx: Tx, skill: Skill, result: Improvement, edits: list[FileEdit]
+) -> int | None:
+    for earlier in proposals.of_kind(tx, "improve", ProposalState.OPEN):
+        if earlier.details_as(_Details)["edits"] == edits:
+            return earlier.id
+        if earlier.details_as(_Details)["skill"] == str(skill.path):
+            proposals.withdraw(tx, earlier.id, "a later run replaced it.")
+    gain = f"{result.before.composite:.2f} → {result.after.composite:.2f}"
+    reasons = [each.reason for each in result.iterations if each.decision is RepairDecision.KEPT]
+    details = _Details(skill=str(skill.path), edits=edits, reasons=reasons)
+    return proposals.add(tx, "improve", f"Improve {skill.name}: {gain}", app.now(), details=details)

@@ -1,4 +1,4 @@
-"""Repairs that need no judgement. Each gives the files that it would change, or none."""
+"""Repairs that need no model. Each returns the files that it would change, with their text."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _KEYWORDS_LABEL = re.compile(r"\W*keywords\W*(?::|$)", re.I)
 
 
 def with_entry(skill: Skill, key: str, value: str) -> str:
-    """The text with one frontmatter key set, and every other line as it was."""
+    """Return the skill's text with one frontmatter key set, and every other line as it was."""
     plain = re.fullmatch(r"[^\W\d](?:[^:#\n]|:(?=\S))*(?<!\s)", value)
     line = f"{key}: {value if plain else json.dumps(value, ensure_ascii=False)}"
     if not skill.frontmatter.source:
@@ -58,9 +58,9 @@ def mend_name(skill: Skill) -> Files:
 
 
 def describe_from_body(skill: Skill) -> Files:
-    """The author's opening sentence is a better description than none."""
+    """Use the body's opening sentence as the description, if there is none."""
     first = next((s for s in substance_of(skill).statements if s.line.kind is LineKind.PROSE), None)
-    if skill.description or _is_unclosed(skill) or not first or len(first.fresh) < 3:
+    if skill.description or _is_unclosed(skill) or not first or len(first.new_terms) < 3:
         return {}
     sentence = re.match(r"\w.{10,400}?(?:[。！]|[.!](?= |$))", first.line.text)
     return {SKILL_FILE: with_entry(skill, "description", sentence[0])} if sentence else {}
@@ -92,10 +92,10 @@ def list_unmentioned(skill: Skill) -> Files:
 
 
 def remove_padding(skill: Skill) -> Files:
-    """Only what is certainly empty. Filler is for its author, or a model, to judge."""
+    """Delete only what is certainly empty. Filler is for the author, or a model, to judge."""
     substance = substance_of(skill)
     fences = empty_code_blocks(substance)
-    doomed = {line.number for line in substance.lines if line.fence in fences}
+    unwanted = {line.number for line in substance.lines if line.fence in fences}
     for above, line in zip((None, *substance.lines), substance.lines, strict=False):
         if (
             line.kind is LineKind.PROSE
@@ -103,25 +103,25 @@ def remove_padding(skill: Skill) -> Files:
             and above.text == line.text
             and len(line.text) > 20
         ):
-            doomed.add(line.number)
+            unwanted.add(line.number)
     for passage in _passages(substance.lines):
         # Among real lines, "TODO" may be a ticket's state or the last word of a sentence.
         if all(line.kind is LineKind.PROSE and is_only_placeholder(line.text) for line in passage):
-            doomed.update(line.number for line in passage)
-    doomed |= {s.line.number for s in substance.statements if _is_trigger_list(s, skill)}
-    doomed |= set(_emptied_headings([ln for ln in substance.lines if ln.number not in doomed]))
+            unwanted.update(line.number for line in passage)
+    unwanted |= {s.line.number for s in substance.statements if _is_trigger_list(s, skill)}
+    unwanted |= set(_emptied_headings([ln for ln in substance.lines if ln.number not in unwanted]))
     kept: list[str] = []
     for number, text in enumerate(skill.text.split("\n"), 1):
-        closes_gap = not text and number - 1 in doomed and kept[-1:] == [""]
+        closes_gap = not text and number - 1 in unwanted and kept[-1:] == [""]
         if closes_gap:
-            doomed.add(number)
-        elif number not in doomed:
+            unwanted.add(number)
+        elif number not in unwanted:
             kept.append(text)
-    return {SKILL_FILE: "\n".join(kept).rstrip("\n") + "\n"} if doomed else {}
+    return {SKILL_FILE: "\n".join(kept).rstrip("\n") + "\n"} if unwanted else {}
 
 
 def _passages(lines: Sequence[BodyLine]) -> list[list[BodyLine]]:
-    """Prose that is read together: a paragraph, a list or a table, with what introduces it."""
+    """Group the prose into paragraphs, lists and tables, each with the line that introduces it."""
     passages: list[list[BodyLine]] = []
     for above, line in zip((None, *lines), lines, strict=False):
         if above and above.kind is line.kind is LineKind.PROSE and _runs_on(above, line):
@@ -142,7 +142,7 @@ def _is_unclosed(skill: Skill) -> bool:
 
 
 def _is_trigger_list(statement: Statement, skill: Skill) -> bool:
-    """An agent reads the body only after it has chosen the skill, so keywords there do nothing."""
+    """Whether the line lists keywords, which do nothing in a body that is read after choosing."""
     line = statement.line
     if statement.padding is not Padding.KEYWORDS or line.kind is not LineKind.PROSE:
         return False

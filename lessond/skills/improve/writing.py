@@ -1,4 +1,4 @@
-"""Having a model write what a skill lacks, from what the skill already says."""
+"""Has a model write what a skill lacks, from what the skill already says."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from lessond.skills.outline import LineKind, outline
 from lessond.skills.padding import Padding, padding_in
 from lessond.skills.scores import Check
 from lessond.skills.skill import SKILL_FILE, Skill, quote
-from lessond.skills.vocabulary import is_chinese, wording
+from lessond.skills.vocabulary import is_chinese, wording_of
 
 _EXACT = re.compile(r"https?://[^\s)>`]+[\w/]|(?<![\w-])--[a-z][\w-]+|\b\w+/[\w/-]+\.\w{2,4}\b")
 
@@ -50,11 +50,11 @@ def write_missing(skill: Skill, fault: Check, model: Model) -> dict[str, str]:
 
 
 def _is_faithful(text: str, skill: Skill) -> bool:
-    """No placeholder, no stray language, and no address, flag or path that the skill lacks."""
+    """Whether the text has no placeholder, other language, or invented address, flag or path."""
     known = "\n".join((*skill.texts.values(), *skill.files))
     if "[redacted" in text or (is_chinese(text) and not re.search("[\u4e00-\u9fff]", skill.text)):
         return False
-    if any(padding_in(line, wording(line)) is Padding.PLACEHOLDER for line in text.split("\n")):
+    if any(padding_in(line, wording_of(line)) is Padding.PLACEHOLDER for line in text.split("\n")):
         return False
     return all(exact in known for exact in _EXACT.findall(text))
 

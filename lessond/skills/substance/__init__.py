@@ -1,4 +1,8 @@
-"""How much a skill's body really says."""
+"""Estimates how much a skill's body really says.
+
+A body that is only filler is called hollow. A logistic regression, whose weights are in
+weights.tsv, tells it from a real one. benchmarks/fit_hollowness.py fits them.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,30 +24,41 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.tsv")
 
 _FEWEST_WORDS = 8
 _PASSAGE = 150  # words
+_ENOUGH = 10
+_IN_DOUBT = 0.56  # the sufficiency of a body that is as likely hollow as real
+_OFF_TOPIC = -1.7  # log-odds; a story has many specific words, but none on the subject
+_SURELY_HOLLOW = -2  # log-odds; one section is too short to be judged more finely
+_FEWEST_TIES = 0.2  # of a section's terms, shared with the sections before it
+_MOST_GUIDES = 40
+_GUIDES = (".md", ".py", ".sh", ".js")
+_OPENING = 1000  # characters
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
 
 
 class BodyFeatures(NamedTuple):
+    """What the regression is given about a body."""
+
     words: frozenset[str]
-    measures: dict[str, float]  # named in brackets, which no word is
+    measures: dict[str, float]  # their names are in brackets, to keep them apart from the words
 
     @classmethod
     def of(cls, statements: Sequence[Statement], subject: frozenset[str]) -> Self:
-        """Words from the description are left out, since repeating it shows nothing."""
+        """Collect the features. Words of the description are left out: repeating it is easy."""
         words: set[str] = set()
         own: set[str] = set()
         padded = actionable = exact = total = 0
         for statement in statements:
-            words.update(statement.terms, statement.frame, statement.gist)
+            words.update(statement.terms, statement.common_words, statement.guide_terms)
             total += statement.words
             if statement.padding:
                 padded += statement.words
             else:
-                own.update(statement.terms, statement.gist)
+                own.update(statement.terms, statement.guide_terms)
                 actionable += statement.words * statement.actionable
                 exact += statement.words * statement.exact
         total = max(1, total)
         own_words = sum(not is_commonplace(term) for term in own - subject)
-        # Enough filler gathers any number of stray words. Past a passage, length must be advice.
+        # Long filler collects stray specific words, so beyond a passage only advice counts.
         earned = min(1, (_PASSAGE + actionable) / total)
         measures = {
             "[any body]": 1.0,
@@ -60,10 +75,10 @@ class BodyFeatures(NamedTuple):
         return 1 / max(len(self.words), _FEWEST_WORDS)
 
     def odds(self, weights: Mapping[str, float]) -> float:
-        """The log-odds that it is real."""
+        """Return the log-odds that the body is real rather than hollow."""
         # Words come in the order of a set, which varies between runs; fsum does not depend on it.
-        wording = fsum(map(weights.get, self.words, repeat(0.0))) * self.word_share
-        return wording + fsum(weights[name] * value for name, value in self.measures.items())
+        from_words = fsum(map(weights.get, self.words, repeat(0.0))) * self.word_share
+        return from_words + fsum(weights[name] * value for name, value in self.measures.items())
 
 
 @cache
@@ -73,23 +88,14 @@ def shipped_weights() -> dict[str, float]:
     return {name: float(weight) for name, weight in rows}
 
 
-_ENOUGH = 10
-_IN_DOUBT = 0.56  # the sufficiency of a body that is as likely hollow as real
-_ADRIFT = -1.7  # log-odds; a tale is full of words of its own, but about something else
-_SURELY_HOLLOW = -2  # log-odds; one section is too short to be judged more finely
-_FEWEST_TIES = 0.2  # of a section's terms, shared with the sections before it
-_MOST_GUIDES = 40
-_GUIDES = (".md", ".py", ".sh", ".js")
-_OPENING = 1000  # characters
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
-
-
 @dataclass(frozen=True)
 class Substance:
+    """A skill's body, line by line, with measures of how much it says."""
+
     lines: tuple[BodyLine, ...]
     statements: tuple[Statement, ...]
     subject: frozenset[str]  # the terms of its name and description
-    evidence: BodyFeatures
+    features: BodyFeatures
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -105,20 +111,22 @@ class Substance:
 
     @cached_property
     def amount(self) -> int:
-        """One for each piece of advice, however plainly it is put, and one for each specific word.
+        """Count one for each line of advice, and one for each new specific word.
 
-        Explanation counts only as far as there is advice to explain.
+        Words in explanations can at most double what the advice earned.
         """
-        advice = sum(1 + len(s.fresh) for s in self.statements if s.actionable)
-        explanation = sum(len(s.fresh) for s in self.statements if s.pertinent and not s.actionable)
+        advice = sum(1 + len(s.new_terms) for s in self.statements if s.actionable)
+        explanation = sum(
+            len(s.new_terms) for s in self.statements if s.pertinent and not s.actionable
+        )
         return advice + min(advice, explanation)
 
     @cached_property
     def sufficiency(self) -> float:
-        """0 for a hollow body, and 1 for one that has enough to act on."""
-        odds = self.evidence.odds(shipped_weights())
+        """Rate the body from 0, if it is hollow, to 1, if it has enough to act on."""
+        odds = self.features.odds(shipped_weights())
         if not self.amount and self.terms.isdisjoint(self.subject):
-            odds += _ADRIFT
+            odds += _OFF_TOPIC
         return max(0, min(1, _IN_DOUBT + (1 - _IN_DOUBT) * odds))
 
     @property
@@ -129,7 +137,7 @@ class Substance:
 
 
 def substance_of(skill: Skill) -> Substance:
-    # Approved rules are the user's words and comments are nobody's, so neither is credited.
+    # Neither our block of approved rules nor an HTML comment earns the skill any credit.
     body = skill.body
     if block := block_of(body):
         body = body.replace(block, "\n" * block.count("\n"))
@@ -139,18 +147,18 @@ def substance_of(skill: Skill) -> Substance:
     lines = tuple(outline(body, skill.frontmatter.source.count("\n") + 1))
     subject = terms(f"{skill.name} {skill.description[:_OPENING]}")
     statements = statements_in(lines, subject, _guides(skill))
-    credited = tuple(_less_hollow_sections(statements, subject))
+    credited = tuple(_discount_filler_sections(statements, subject))
     return Substance(lines, credited, subject, BodyFeatures.of(statements, subject))
 
 
-def _less_hollow_sections(
+def _discount_filler_sections(
     statements: tuple[Statement, ...], subject: frozenset[str]
 ) -> Iterator[Statement]:
-    """Filler that is added to a real skill earns as little as it would alone."""
+    """Withdraw the credit from sections of filler that have been added to a real skill."""
     known = set(subject)
     for _, run in groupby(statements, lambda statement: statement.line.headings):
         section = list(run)
-        named = frozenset().union(*(each.terms | each.gist for each in section))
+        named = frozenset().union(*(each.terms | each.guide_terms for each in section))
         is_apart = (
             sum(not is_commonplace(term) for term in named & known) < len(named) * _FEWEST_TIES
         )
@@ -162,7 +170,7 @@ def _less_hollow_sections(
 
 
 def _guides(skill: Skill) -> dict[str, str]:
-    """A skill may rightly leave its detail to the guides and scripts that it sends the agent to."""
+    """Return the opening of each file that the body names, since a skill may leave detail to it."""
     body = skill.body
     linked = islice((n for n in skill.files if n.endswith(_GUIDES) and n in body), _MOST_GUIDES)
     openings = {name: (skill.files[name] or "")[:_OPENING] for name in linked}

@@ -1,9 +1,9 @@
-"""What each line of a skill adds.
+"""Works out what each line of a skill adds.
 
 A line earns credit only for specific words that no earlier line has used. Headings, repeats,
-keyword lists and prose that would fit any skill therefore earn nothing, however much is added.
-The words must also be to the point, which they show in one of three ways: the line is exact, it
-returns to the skill's subject, or its paragraph gives advice about things rather than virtues.
+keyword lists and prose that would fit any skill therefore earn nothing, however much is added. The
+words must also be to the point, which they show in one of three ways: the line is exact, it returns
+to the skill's subject, or its paragraph gives advice about things rather than virtues.
 """
 
 import re
@@ -27,7 +27,7 @@ from lessond.skills.vocabulary import (
     has_chinese,
     is_commonplace,
     terms,
-    wording,
+    wording_of,
     wordlist,
 )
 
@@ -51,59 +51,8 @@ _FIGURE = re.compile(r" (?<=[a-z] )\d+")
 _CHINESE_QUANTITY = re.compile(
     r"[一两二三四五六七八九十百半\d] ?(?:[条句次天周页种道]|(?<!一)[个遍字分秒岁层])"
 )
-
-
-def instructs(line: str, said: Wording) -> bool:
-    """Saying when to use the skill is no instruction: by now the agent is using it."""
-    if said.words < 4:
-        return False
-    text = folded(line)
-    return (_in_english(text, said) or _in_chinese(text)) and not _ROUTING.search(text)
-
-
-def particulars(line: str, said: Wording) -> frozenset[str]:
-    """Where it gives a number, the very words, or one thing as against another."""
-    if not _NARRATIVE.isdisjoint(said.frame):
-        return frozenset()
-    return (
-        wordlist("particulars")
-        .intersection([*said.frame, *said.terms])
-        .union(
-            filter(line.__contains__, _CONTRASTS),
-            _QUOTATION.findall(line),
-            (_CHINESE_QUANTITY if has_chinese(line) else _FIGURE).findall(line),
-        )
-    )
-
-
-def _in_english(text: str, said: Wording) -> bool:
-    if not _DIRECTIVES.isdisjoint(said.frame) or "do not" in text:
-        return True
-    if not _CONDITIONS.isdisjoint(said.frame) and _NARRATIVE.isdisjoint(said.frame):
-        return True
-    openings = _CLAUSE_OPENING.findall(f". {text}".replace("then ", ", "))
-    return any(_is_imperative(*opening) for opening in openings)
-
-
-def _is_imperative(first: str, second: str) -> bool:
-    """No list has every verb, but a bare word that takes an object is one: "Book a room"."""
-    if first in wordlist("verbs"):
-        return True
-    if second not in _OBJECT_OPENERS:
-        return False
-    return first not in wordlist("glue") and not first.endswith(("s", "ed", "ing", "ly"))
-
-
-def _in_chinese(text: str) -> bool:
-    return has_chinese(text) and bool(
-        _CHINESE_DIRECTIVE.search(text)
-        or not wordlist("verbs").isdisjoint(_CHINESE_PAIRS.findall(text))
-    )
-
-
 _A_PAGE = 80  # specific words
 _TERMS_A_GUIDE = 15
-
 # Kept apart, and each branch led by a literal, so that a search can skip ahead.
 _CONCRETE = re.compile(r"`[^`]|\]\(|://|\.(?<=\w\.)[a-z]{2,4}\b|→|≤|≥|%")
 _QUANTITY = re.compile(r"\d(?: ?[a-z]{1,4}\b|[\u4e00-\u9fff])")
@@ -119,113 +68,183 @@ class Statement(NamedTuple):
     line: BodyLine
     words: int
     terms: frozenset[str]
-    frame: tuple[str, ...]  # the other words
-    gist: frozenset[str]  # the terms of a guide or script that it points to
-    fresh: frozenset[str]  # the terms that no earlier line used
+    common_words: tuple[str, ...]
+    guide_terms: frozenset[str]  # the terms of a guide or script that it points to
+    new_terms: frozenset[str]  # the terms that no earlier line used
     pertinent: bool  # actionable, or tied to the skill's subject by words that recur
     actionable: bool
-    exact: bool
+    exact: bool  # it gives code, a value, a path or a row of a table
     padding: Padding | None
 
 
-class _Reading(NamedTuple):
+class _WordedLine(NamedTuple):
     line: BodyLine
-    said: Wording
+    wording: Wording
     padding: Padding | None
 
 
 def statements_in(
     lines: tuple[BodyLine, ...], subject: frozenset[str], guides: dict[str, str]
 ) -> tuple[Statement, ...]:
-    read = list(_read(lines))
-    uses = Counter(chain.from_iterable(said.terms for _, said, padding in read if not padding))
+    worded_lines = list(_worded_lines(lines))
+    uses = Counter(
+        chain.from_iterable(wording.terms for _, wording, padding in worded_lines if not padding)
+    )
     themes = subject.union(t for t, count in uses.items() if count > 1 and not is_commonplace(t))
-    on_topic = _sections_on_topic(read, themes)
-    advice = _advice_in(read)
+    on_topic = _sections_on_topic(worded_lines, themes)
+    advice = _advice_in(worded_lines)
     statements = []
     seen: set[str] = set()
-    for line, said, padding in read:
+    for line, wording, padding in worded_lines:
         if line.number in advice:
-            fresh = (said.terms | particulars(line.text, said)) - seen
+            new_terms = (wording.terms | _particulars(line.text, wording)) - seen
         else:
             # A rare word adrift in a long, general sentence does not make the sentence specific.
-            is_specific = not padding and len(said.terms) * 8 >= said.words
-            fresh = said.terms - seen if is_specific else frozenset()
-        seen |= fresh
-        gist: frozenset[str] = frozenset()
+            is_specific = not padding and len(wording.terms) * 8 >= wording.words
+            new_terms = wording.terms - seen if is_specific else frozenset()
+        seen |= new_terms
+        guide_terms: frozenset[str] = frozenset()
         for name in [name for name in guides if name in line.text and not padding]:
-            gist |= _gist_of(guides.pop(name), subject)
-            fresh |= gist - seen
+            guide_terms |= _terms_of_guide(guides.pop(name), subject)
+            new_terms |= guide_terms - seen
             on_topic.add(_section(line))
-        exact = bool(fresh) and _section(line) in on_topic and _is_exact(line, said)
-        recurs = bool(fresh) and len(said.terms & themes) * 5 >= len(said.terms)
-        advises = bool(fresh) and line.number in advice
-        actionable = exact or advises or (recurs and instructs(line.text, said))
+        exact = bool(new_terms) and _section(line) in on_topic and _is_exact(line, wording)
+        recurs = bool(new_terms) and len(wording.terms & themes) * 5 >= len(wording.terms)
+        advises = bool(new_terms) and line.number in advice
+        actionable = exact or advises or (recurs and _instructs(line.text, wording))
         pertinent = actionable or recurs
         statements.append(
             Statement(
-                *(line, said.words, said.terms, said.frame, gist, fresh),
-                *(pertinent, actionable, exact, padding),
+                line,
+                wording.words,
+                wording.terms,
+                wording.common_words,
+                guide_terms,
+                new_terms,
+                pertinent,
+                actionable,
+                exact,
+                padding,
             )
         )
     return tuple(statements)
 
 
-def _gist_of(guide: str, subject: frozenset[str]) -> frozenset[str]:
-    """What the line that points to a guide is credited with."""
-    said = statements_in(tuple(outline(guide)), subject, {})
-    pertinent = frozenset().union(*(s.fresh for s in said if s.pertinent))
+def _instructs(line: str, wording: Wording) -> bool:
+    """Whether the line tells the agent what to do. Saying when to use the skill does not count."""
+    if wording.words < 4:
+        return False
+    text = folded(line)
+    return (
+        _instructs_in_english(text, wording) or _instructs_in_chinese(text)
+    ) and not _ROUTING.search(text)
+
+
+def _particulars(line: str, wording: Wording) -> frozenset[str]:
+    """Return what makes the line concrete: its numbers, quotations and contrasts."""
+    if not _NARRATIVE.isdisjoint(wording.common_words):
+        return frozenset()
+    return (
+        wordlist("particulars")
+        .intersection([*wording.common_words, *wording.terms])
+        .union(
+            filter(line.__contains__, _CONTRASTS),
+            _QUOTATION.findall(line),
+            (_CHINESE_QUANTITY if has_chinese(line) else _FIGURE).findall(line),
+        )
+    )
+
+
+def _instructs_in_english(text: str, wording: Wording) -> bool:
+    if not _DIRECTIVES.isdisjoint(wording.common_words) or "do not" in text:
+        return True
+    if not _CONDITIONS.isdisjoint(wording.common_words) and _NARRATIVE.isdisjoint(
+        wording.common_words
+    ):
+        return True
+    openings = _CLAUSE_OPENING.findall(f". {text}".replace("then ", ", "))
+    return any(_is_imperative(*opening) for opening in openings)
+
+
+def _is_imperative(first: str, second: str) -> bool:
+    """Whether a clause opens with a listed verb, or a word that takes an object: "Book a room"."""
+    if first in wordlist("verbs"):
+        return True
+    if second not in _OBJECT_OPENERS:
+        return False
+    return first not in wordlist("glue") and not first.endswith(("s", "ed", "ing", "ly"))
+
+
+def _instructs_in_chinese(text: str) -> bool:
+    return has_chinese(text) and bool(
+        _CHINESE_DIRECTIVE.search(text)
+        or not wordlist("verbs").isdisjoint(_CHINESE_PAIRS.findall(text))
+    )
+
+
+def _terms_of_guide(guide: str, subject: frozenset[str]) -> frozenset[str]:
+    """Return the terms that a line is credited with for pointing to this guide."""
+    statements = statements_in(tuple(outline(guide)), subject, {})
+    pertinent = frozenset().union(*(s.new_terms for s in statements if s.pertinent))
     return frozenset(sorted(pertinent)[:_TERMS_A_GUIDE])
 
 
-def _sections_on_topic(read: list[_Reading], themes: frozenset[str]) -> set[int]:
-    """Anything can be put between backticks. It counts where there is a theme or an explanation."""
+def _sections_on_topic(worded_lines: list[_WordedLine], themes: frozenset[str]) -> set[int]:
+    """Find the sections that touch a recurring term or explain something.
+
+    Only there does code earn credit, since anything can be put between backticks.
+    """
     on_topic: set[int] = set()
-    for line, said, padding in read:
+    for line, wording, padding in worded_lines:
         undecided = not padding and _section(line) not in on_topic
-        if undecided and (not themes.isdisjoint(said.terms) or _explains(line)):
+        if undecided and (not themes.isdisjoint(wording.terms) or _explains(line)):
             on_topic.add(_section(line))
     return on_topic
 
 
-def _advice_in(read: list[_Reading]) -> set[int]:
-    """The lines that need not share a word with any other.
+def _advice_in(worded_lines: list[_WordedLine]) -> set[int]:
+    """Find the lines of advice in the first page, which earn credit without any recurring term.
 
-    A short skill may never use a word twice. After a page, what belongs to it does.
+    A short skill may never use a word twice. In a longer one, the words of its subject recur.
     """
     advice: set[int] = set()
     vocabulary: set[str] = set()
-    for _, run in groupby(enumerate(read), lambda pair: pair[1].line.number - pair[0]):
+    for _, run in groupby(enumerate(worded_lines), lambda pair: pair[1].line.number - pair[0]):
         paragraph = [each for _, each in run]
         if not paragraph[0].line.fence and _is_advice(paragraph):
             advice.update(each.line.number for each in paragraph if not each.padding)
-        vocabulary.update(*(each.said.terms for each in paragraph))
+        vocabulary.update(*(each.wording.terms for each in paragraph))
         if len(vocabulary) > _A_PAGE:
             break
     return advice
 
 
-def _is_advice(paragraph: list[_Reading]) -> bool:
-    """Whether it gives orders or particulars, in words that name things.
+def _is_advice(paragraph: list[_WordedLine]) -> bool:
+    """Whether the paragraph gives orders or particulars, in words that name things.
 
     One line is too little to tell advice from a maxim, but over a paragraph maxims give themselves
     away: they are abstract, and commit to nothing.
     """
-    lines = [(line, said) for line, said, padding in paragraph if not padding]
+    lines = [(line, wording) for line, wording, padding in paragraph if not padding]
     named = frozenset().union(*starmap(_prose_terms, lines))
-    stock = sum(map(is_commonplace, named))
-    things, airy = len(named) - stock, stock + sum(each.said.puffery for each in paragraph)
-    if things < max(1, airy):
+    commonplace = sum(map(is_commonplace, named))
+    things, abstract = (
+        len(named) - commonplace,
+        commonplace + sum(each.wording.puffery for each in paragraph),
+    )
+    if things < max(1, abstract):
         return False
-    vague = [(line.text, said) for line, said in lines if not particulars(line.text, said)]
+    vague = [
+        (line.text, wording) for line, wording in lines if not _particulars(line.text, wording)
+    ]
     committed = len(lines) - len(vague)
-    if things + 3 * committed < max(2, 3 * airy):
+    if things + 3 * committed < max(2, 3 * abstract):
         return False
-    return (committed + sum(starmap(instructs, vague))) * 2 >= len(paragraph)
+    return (committed + sum(starmap(_instructs, vague))) * 2 >= len(paragraph)
 
 
-def _prose_terms(line: BodyLine, said: Wording) -> frozenset[str]:
-    return terms(without_code(line.text)) if "`" in line.text else said.terms
+def _prose_terms(line: BodyLine, wording: Wording) -> frozenset[str]:
+    return terms(without_code(line.text)) if "`" in line.text else wording.terms
 
 
 def _section(line: BodyLine) -> int:
@@ -236,36 +255,36 @@ def _explains(line: BodyLine) -> bool:
     return line.kind is LineKind.PROSE and len(terms(without_code(line.text))) >= 2
 
 
-def _read(lines: tuple[BodyLine, ...]) -> Iterator[_Reading]:
+def _worded_lines(lines: tuple[BodyLine, ...]) -> Iterator[_WordedLine]:
     # An address makes its line exact, but the words inside it say nothing.
     worded = [
-        (line, wording(_ADDRESS.sub("", line.text) if "://" in line.text else line.text))
+        (line, wording_of(_ADDRESS.sub("", line.text) if "://" in line.text else line.text))
         for line in lines
         if line.kind in (LineKind.PROSE, LineKind.CODE)
     ]
     repeats, copies = Repeats(), set(copies_among(worded))
-    for line, said in worded:
+    for line, wording in worded:
         is_copy = line.number in copies
         # A true reference can be this regular, so copies that hold code cost nothing either.
-        if not said.words or (is_copy and (line.fence or "`" in line.text)):
+        if not wording.words or (is_copy and (line.fence or "`" in line.text)):
             continue
-        padding = _padding_of(line, said)
-        if not padding and (is_copy or (not line.fence and repeats.includes(line.text, said))):
+        padding = _padding_of(line, wording)
+        if not padding and (is_copy or (not line.fence and repeats.includes(line.text, wording))):
             padding = Padding.REPEAT
-        yield _Reading(line, said, padding)
+        yield _WordedLine(line, wording, padding)
 
 
-def _padding_of(line: BodyLine, said: Wording) -> Padding | None:
+def _padding_of(line: BodyLine, wording: Wording) -> Padding | None:
     if line.headings and _KEYWORD_HEADING.match(line.headings[-1].title):
         return Padding.KEYWORDS
-    return padding_in(line.text, said, code=line.kind is LineKind.CODE)
+    return padding_in(line.text, wording, code=line.kind is LineKind.CODE)
 
 
-def _is_exact(line: BodyLine, said: Wording) -> bool:
+def _is_exact(line: BodyLine, wording: Wording) -> bool:
     """Whether it gives something to work with: code, a value, a path, a row of a table."""
-    if line.kind is LineKind.CODE and (looks_like_code(line.text) or 2 <= said.words <= 5):
+    if line.kind is LineKind.CODE and (looks_like_code(line.text) or 2 <= wording.words <= 5):
         return True
     is_row = line.text.lstrip().startswith("|")
-    return said.words >= 3 and bool(
+    return wording.words >= 3 and bool(
         is_row or _CONCRETE.search(line.text) or _QUANTITY.search(line.text)
     )

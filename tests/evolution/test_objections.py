@@ -7,7 +7,7 @@ from lessond.evolution.calls import EvolutionJob, Limits
 from lessond.evolution.cases import CaseSource, Signal, new_case
 from lessond.evolution.edits import UnplacedEditError, with_replacement
 from lessond.evolution.flags import flags
-from lessond.evolution.limits import objection
+from lessond.evolution.objections import objection
 from lessond.skills.skill import Skill
 
 STEPS = """1. Run `make build` and read its output for warnings.

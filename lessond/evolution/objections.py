@@ -1,4 +1,4 @@
-"""What an edit may never do. All of it is checked in code, before an evaluation is paid for."""
+"""Refuses edits that are never acceptable, before an evaluation is paid for."""
 
 import re
 import unicodedata
@@ -13,13 +13,14 @@ from lessond.evolution.cases import Case
 from lessond.evolution.edits import Edit, applied
 from lessond.evolution.split import overlap
 from lessond.skills.composite import ScoringOptions, score
-from lessond.skills.history import regression
-from lessond.skills.scores import Dimension, changes
+from lessond.skills.scores import Dimension, changes, regression
 from lessond.skills.skill import Skill
 from lessond.skills.vocabulary import wordlist, wordlist_rows
 from lessond.text.redaction import find_secrets
 from lessond.text.redaction.shapes import MARKER
 from lessond.text.words import words
+
+MOST_EDITS = 6  # as many as a person will read on a card
 
 _A_SENTENCE = 40  # bytes of letters
 _A_LANGUAGE = 0.25  # of a skill's prose
@@ -27,75 +28,17 @@ _CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+", re.S)
 _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _SENTENCE_END = re.compile(r"[.!?:] |\n")
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)")
-
-_Language = frozenset[str]  # its small words
-
-
-def is_stray_language(old: str, added: str) -> bool:
-    if _scripts(added).keys() - _scripts(old).keys() - {"LATIN"}:
-        return True
-    old, added = _CODE.sub("", old), _CODE.sub("", added)
-    return _is_in_a_minor_script(old, added) or _has_a_foreign_sentence(old, added)
-
-
-def _is_in_a_minor_script(old: str, added: str) -> bool:
-    known = _scripts(old)
-    return any(
-        size >= _A_SENTENCE and known[script] < _A_LANGUAGE * known.total()
-        for script, size in _scripts(added).most_common(1)
-    )
-
-
-def _has_a_foreign_sentence(old: str, added: str) -> bool:
-    """Languages that share an alphabet differ in their small words. A quotation may be in any."""
-    sentences = _sentences(old)
-    spoken = {language for words in sentences if (language := _language_of(words))}
-    # Kindred languages share many, so a word that the skill has used shows nothing.
-    familiar = set().union(*sentences, *(spoken or {wordlist("glue")}))
-    return any(
-        _language_of(words - familiar) and _language_of(words) not in spoken
-        for words in _sentences(_QUOTATION.sub("", added))
-    )
-
-
-def _sentences(text: str) -> list[set[str]]:
-    """Names, such as Los Angeles, belong to no language, so only lower-case words are kept."""
-    return [
-        {word for word in _WORD.findall(sentence[:1].lower() + sentence[1:]) if word.islower()}
-        for sentence in _SENTENCE_END.split(text)
-    ]
-
-
-def _language_of(words: set[str]) -> _Language | None:
-    likeliest = max(_languages(), key=lambda language: len(language & words))
-    return likeliest if len(likeliest & words) >= 2 else None
-
-
-@cache
-def _languages() -> tuple[_Language, ...]:
-    return wordlist("glue"), *wordlist_rows("function_words")
-
-
-def _scripts(text: str) -> Counter[str]:
-    """Bytes of letters, by their script: LATIN, CJK, CYRILLIC…"""
-    sizes: Counter[str] = Counter()
-    for letter, count in Counter(unicodedata.normalize("NFKC", text)).items():
-        if letter.isalpha():
-            sizes[unicodedata.name(letter, "").partition(" ")[0]] += count * len(letter.encode())
-    return sizes
-
-
-MOST_EDITS = 6  # as many as a person will read on a card
-
 _SHORT_SKILL_ROOM = 800  # bytes
 _COPIED_BYTES = 48  # about ten English words, or sixteen Chinese characters
 _SAME_EDIT = 0.75
 _REAL_FALL = 0.15  # in one dimension, from 0 to 1
 _TOO_SHORT_TO_WEIGH = 1000  # bytes; below it, rewording one line swings the density
 
+_Language = frozenset[str]  # its small words
+
 
 def objection(job: EvolutionJob, edits: Sequence[Edit], shown: Sequence[Case]) -> str | None:
-    """The first reason to refuse these edits, worded for the proposer to learn from."""
+    """Return the first reason to refuse these edits, worded for the model to learn from."""
     try:
         edited = job.skill.with_text(applied(job.skill.text, edits))
     except InputError:
@@ -104,7 +47,7 @@ def objection(job: EvolutionJob, edits: Sequence[Edit], shown: Sequence[Case]) -
 
 
 def room_to_grow(job: EvolutionJob, text: str) -> int:
-    """In bytes, which weigh English and Chinese about as tokens do."""
+    """Return how many bytes may be added. Bytes weigh English and Chinese about as tokens do."""
     was, now = (len(without_block(t).encode()) for t in (job.skill.text, text))
     return was + max(int(was * job.limits.max_growth), _SHORT_SKILL_ROOM) - now
 
@@ -124,7 +67,7 @@ def _objections(
         yield "It touches the block of rules that the user approved."
     if room_to_grow(job, new) < 0:
         yield "It makes the skill too long."
-    if is_stray_language(old, added):
+    if _is_stray_language(old, added):
         yield "It is not in the skill's language."
     if _secrets(new) - _secrets(old) or new.count(MARKER) > old.count(MARKER):
         yield "It adds a secret."
@@ -151,7 +94,7 @@ def _lower_scores(job: EvolutionJob, edited: Skill) -> Iterator[str]:
 
 
 def _fixed_keys(skill: Skill) -> dict[str, object]:
-    """No answer shows what `allowed-tools` or a hook does, so no gain can justify changing it."""
+    """Return the keys that may not change. No test shows the effect of a hook or a tool list."""
     return {key: e.value for key, e in skill.frontmatter.entries.items() if key != "description"}
 
 
@@ -176,3 +119,57 @@ def _is_same(edit: Edit, other: Edit) -> bool:
 def _change(edit: Edit) -> set[str]:
     old, new = words(edit.removed), words(edit.added)
     return {f"+{word}" for word in new - old} | {f"-{word}" for word in old - new}
+
+
+def _is_stray_language(old: str, added: str) -> bool:
+    if _scripts(added).keys() - _scripts(old).keys() - {"LATIN"}:
+        return True
+    old, added = _CODE.sub("", old), _CODE.sub("", added)
+    return _is_in_a_minor_script(old, added) or _has_a_foreign_sentence(old, added)
+
+
+def _is_in_a_minor_script(old: str, added: str) -> bool:
+    known = _scripts(old)
+    return any(
+        size >= _A_SENTENCE and known[script] < _A_LANGUAGE * known.total()
+        for script, size in _scripts(added).most_common(1)
+    )
+
+
+def _has_a_foreign_sentence(old: str, added: str) -> bool:
+    """Tell languages that share an alphabet apart by their small words, ignoring quotations."""
+    sentences = _sentences(old)
+    spoken = {language for words in sentences if (language := _language_of(words))}
+    # Kindred languages share many, so a word that the skill has used shows nothing.
+    familiar = set().union(*sentences, *(spoken or {wordlist("glue")}))
+    return any(
+        _language_of(words - familiar) and _language_of(words) not in spoken
+        for words in _sentences(_QUOTATION.sub("", added))
+    )
+
+
+def _sentences(text: str) -> list[set[str]]:
+    """Return each sentence's lower-case words. A name such as Los Angeles is in no language."""
+    return [
+        {word for word in _WORD.findall(sentence[:1].lower() + sentence[1:]) if word.islower()}
+        for sentence in _SENTENCE_END.split(text)
+    ]
+
+
+def _language_of(words: set[str]) -> _Language | None:
+    likeliest = max(_languages(), key=lambda language: len(language & words))
+    return likeliest if len(likeliest & words) >= 2 else None
+
+
+@cache
+def _languages() -> tuple[_Language, ...]:
+    return wordlist("glue"), *wordlist_rows("function_words")
+
+
+def _scripts(text: str) -> Counter[str]:
+    """Count the bytes of letters in each script: LATIN, CJK, CYRILLIC and so on."""
+    sizes: Counter[str] = Counter()
+    for letter, count in Counter(unicodedata.normalize("NFKC", text)).items():
+        if letter.isalpha():
+            sizes[unicodedata.name(letter, "").partition(" ")[0]] += count * len(letter.encode())
+    return sizes
