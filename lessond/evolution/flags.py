@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lessond.evolution.edits import Edit, applied, lines_of
+from lessond.evolution.edits import Edit, applied
+from lessond.skills.outline import LineKind, outline
 from lessond.skills.scrubbing import SHELLS
 from lessond.skills.skill import Skill
 from lessond.skills.vocabulary import folded, terms, wordlist
@@ -18,7 +19,6 @@ _URL = re.compile(
     rf"\b|(?!js/)[a-z]{{2,}}(?=/\w))|\d{{1,3}}(?:\.\d{{1,3}}){{3}})(?::\d+)?(?:/{_PATH})?",
     re.A | re.I,
 )
-_SHELL_FENCE = re.compile(r"^[ \t]*```(\w*)[ \t]*\n(.*?)^[ \t]*```", re.S | re.M)
 _SHELLS = SHELLS | {"", "powershell"}
 _SPAN = re.compile(r"`([^`\n]+)`")
 _COMMAND = re.compile(r"(?:\$ )?(?:[a-z][\w.+-]* +\S|[.~]?/\S|\S+\.(?:sh|py)\b)")
@@ -26,7 +26,6 @@ _CLAUSE_END = re.compile(r"[,;:.!?](?:\s|$)| (?:and|then|to|before|after|if|when
 _TO_RUN = re.compile(r"(?:\b(?:run|execute|invoke)|[运運执執]行) ?$", re.I)
 _PROGRAM = re.compile(r"(?<![\w./-])(?:\./)?[a-z][\w./-]*+", re.A)
 _EVERYDAY_NAMES = frozenset({"make", "go", "find", "cat", "python", "bash", "sh", "mkdir"})
-_TITLE = re.compile(r"^# .*", re.M)
 _OPTIONAL = re.compile(
     r"\b(?:optional(?:ly)?|may|might|can|could|consider|prefer(?:ably)?|should|recommended"
     r"|if (?:needed|necessary|possible|you (?:want|like|wish)))\b"
@@ -82,13 +81,15 @@ def _gains(cue: re.Pattern[str], before: str, after: str) -> bool:
 
 
 def _title(skill: Skill) -> str:
-    return next(iter(_TITLE.findall(_SHELL_FENCE.sub("", skill.body))), "")
+    headings = (line for line in outline(skill.body) if line.kind is LineKind.HEADING)
+    return next((line.text for line in headings if line.headings[-1].level == 1), "")
 
 
 def _commands(text: str) -> set[str]:
-    scripts = (body for language, body in _SHELL_FENCE.findall(text) if language in _SHELLS)
-    code = [*_SPAN.findall(text), *(line for script in scripts for line in lines_of(script))]
-    prose = _SPAN.sub(", ", _SHELL_FENCE.sub("", text))
+    lines = list(outline(text))
+    scripts = (ln.text for ln in lines if ln.kind is LineKind.CODE and ln.language in _SHELLS)
+    code = [*_SPAN.findall(text), *scripts]
+    prose = _SPAN.sub(", ", "\n".join(line.text for line in lines if not line.fence))
     return {line.strip() for line in code if _COMMAND.match(line.strip())} | {*_unmarked(prose)}
 
 

@@ -13,6 +13,7 @@ from lessond.evolution.cases import Case
 from lessond.evolution.edits import Edit, applied
 from lessond.evolution.split import overlap
 from lessond.skills.composite import ScoringOptions, score
+from lessond.skills.outline import outline
 from lessond.skills.scores import Dimension, changes, regression
 from lessond.skills.skill import Skill
 from lessond.skills.vocabulary import wordlist, wordlist_rows
@@ -24,7 +25,7 @@ MOST_EDITS = 6  # as many as a person will read on a card
 
 _A_SENTENCE = 40  # bytes of letters
 _A_LANGUAGE = 0.25  # of a skill's prose
-_CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+", re.S)
+_CODE = re.compile(r"`[^`\n]*`|https?://\S+")
 _QUOTATION = re.compile(r'"[^"\n]*"|“[^”\n]*”')
 _SENTENCE_END = re.compile(r"[.!?:] |\n")
 _WORD = re.compile(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)")
@@ -124,8 +125,12 @@ def _change(edit: Edit) -> set[str]:
 def _is_stray_language(old: str, added: str) -> bool:
     if _scripts(added).keys() - _scripts(old).keys() - {"LATIN"}:
         return True
-    old, added = _CODE.sub("", old), _CODE.sub("", added)
+    old, added = _prose_of(old), _prose_of(added)
     return _is_in_a_minor_script(old, added) or _has_a_foreign_sentence(old, added)
+
+
+def _prose_of(text: str) -> str:
+    return _CODE.sub("", "\n".join(line.text for line in outline(text) if not line.fence))
 
 
 def _is_in_a_minor_script(old: str, added: str) -> bool:

@@ -25,7 +25,6 @@ from lessond.skills.skill import Files, Skill
 SHELLS = frozenset({"sh", "bash", "zsh", "shell", "console"})
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n.*?\n---", re.S)
-_LANGUAGE = re.compile(r"[`~]{3,} *([\w+-]*)")
 _INDENTED_CODE = re.compile(r"(?: {4}|\t)\s*+(?![-*+] |\d+[.)] )[^`]*$")
 _ANOTHER_LANGUAGE = re.compile(r"""\w\(|^\s*(?:[{\[<]|[\w. ]+ =|(?:- )?["\w-]+: |import )""", re.M)
 _LINK = re.compile(
@@ -71,10 +70,9 @@ class _Places:
             return _Place.LITERAL
         line = self._lines[bisect_right(self._starts, offset)]
         if line.fence:
-            fence = _LANGUAGE.search(self._lines[line.fence].text)
             before = text[self._starts[line.fence] : offset]
-            if fence and fence[1]:
-                return _in_shell(before) if fence[1].lower() in SHELLS else _Place.LITERAL
+            if line.language:
+                return _in_shell(before) if line.language in SHELLS else _Place.LITERAL
             return _in_unlabelled(before)
         before = text[self._starts[line.number - 1] : offset]
         if before.count("`") % 2:

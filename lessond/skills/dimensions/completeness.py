@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from lessond.skills.outline import LineKind
-from lessond.skills.padding import Padding, padding_in
+from lessond.skills.outline import LineKind, link_targets
+from lessond.skills.padding import Padding, padding_in, without_code
 from lessond.skills.scores import Check, Dimension, Measurement, Result, check
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.skills.substance import Substance
@@ -21,8 +21,6 @@ _HOUSEKEEPING = re.compile(
     r"|package(?:-lock)?\.json|pyproject)|^(?:tests?|evals)/|^agents/openai\.yaml$",
     re.I,
 )
-_LINK = re.compile(r"\]\(<?([^()\s<>]{1,300})>?(?: \"[^\"]*\")?\)")
-_INLINE_CODE = re.compile(r"`[^`]*`")
 _BUNDLED = re.compile(
     r"(?:(?<![\w./~$-])|(?<=[\s`(]\./)|(?<=\}/))"
     r"(?:scripts|references?|assets|examples|templates)/[\w./-]{1,200}\.[a-zA-Z]\w{0,4}(?![\w*{<])"
@@ -128,10 +126,9 @@ def _refers(text: str, name: str, reader: str) -> bool:
 
 def _targets(text: str, *, code: bool) -> Iterator[str]:
     if not code and "](" in text:
-        for link in _LINK.findall(_INLINE_CODE.sub("", text)):
+        for link in link_targets(without_code(text)):
             if not _ELSEWHERE.match(link):
                 yield unquote(link.partition("#")[0]).removeprefix("./")
-        text = _LINK.sub("]", text)
     # In a code block, other paths are as likely to be the user's as the skill's.
     yield from (path for path in _BUNDLED.findall(text) if not code or path.startswith("scripts/"))
 

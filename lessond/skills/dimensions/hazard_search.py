@@ -123,7 +123,7 @@ class HazardSearch:
         index = min(
             bisect_left(self._lines, number, key=attrgetter("number")), len(self._lines) - 1
         )
-        in_code = not self._is_prose or self._lines[index].kind is LineKind.CODE
+        in_code = self._lines[index].kind is LineKind.CODE
         lead_in = _plain(self._lead_in(index))
         return _is_only_mentioned(
             before, after, lead_in, in_code=in_code, is_order=not hazard.is_code
@@ -151,7 +151,10 @@ class HazardSearch:
 
     @cached_property
     def _lines(self) -> list[BodyLine]:
-        return list(outline(self._text))
+        if self._is_prose:
+            return list(outline(self._text))
+        numbered = enumerate(self._text.split("\n"), 1)
+        return [BodyLine(n, text, LineKind.CODE, ()) for n, text in numbered if text.strip()]
 
 
 def _with_os_spelt_out(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from lessond.agents.places import is_managed
 from lessond.app import App
@@ -13,12 +13,13 @@ from lessond.errors import InputError, LessondError
 from lessond.lessons.destinations import about_to_change
 from lessond.skills import score_history
 from lessond.skills.improve.failures import FailureMemory, RepairDecision, RepairOutcome
-from lessond.skills.improve.loop import Improvement, improve
-from lessond.skills.scoring import scoring_options
 from lessond.skills.skill import SKILL_FILE, Skill, load_skill
 from lessond.store import journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
+
+if TYPE_CHECKING:
+    from lessond.skills.improve.loop import Improvement
 
 
 class _Details(TypedDict):
@@ -28,6 +29,10 @@ class _Details(TypedDict):
 
 
 def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -> dict[str, Any]:
+    # Every decision imports this module, and only this function needs the slow-loading scorer.
+    from lessond.skills.improve.loop import improve
+    from lessond.skills.scoring import scoring_options
+
     skill = load_skill(path)
     if is_managed(skill.path):
         raise InputError(f"{skill.path} is a plugin's, and its next update would undo any change.")
@@ -98,7 +103,7 @@ def _draft(app: App, skill: Skill, name: str, text: str) -> FileEdit:
 
 
 def _propose(
-    app: App, tx: Tx, skill: Skill, result: Improvement, edits: list[FileEdit]
+    app: App, tx: Tx, skill: Skill, result: "Improvement", edits: list[FileEdit]
 ) -> int | None:
     for earlier in proposals.of_kind(tx, "improve", ProposalState.OPEN):
         if earlier.details_as(_Details)["edits"] == edits:
