@@ -12,7 +12,7 @@ from lessond.delivery import file_edits
 from lessond.delivery.file_edits import FileEdit
 from lessond.errors import InputError, LessondError
 from lessond.evolution.edits import Edit, applied, rebased
-from lessond.lessons.destinations import about_to_change
+from lessond.lessons.previews import about_to_change
 from lessond.store import contents, journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState

@@ -123,12 +123,12 @@ def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten
 def _forget_pattern(app: App, tx: Tx, pattern_id: int) -> Forgotten:
     rule = patterns.get(tx, pattern_id).rule
     seen = sightings.of_pattern(tx, pattern_id).values()
-    sources = {(sighting.said.agent, sighting.said.id) for sighting in seen}
+    sources = {(sighting.source.agent, sighting.source.id) for sighting in seen}
     erasure.erase_messages(tx, sources, sightings.days(tx, pattern_id), app.now())
     marks = _erase(app, tx, pattern_id).union(*(_marks(s.lesson.rule) for s in seen))
     traces = Traces(messages=sources, marks=marks)
     forget_memories(app, tx, traces)
-    copies = _older_copies(app, [rule, *{sighting.said.conversation for sighting in seen}])
+    copies = _older_copies(app, [rule, *{sighting.source.conversation for sighting in seen}])
     _erase_copies(app, tx, traces, copies)
     return Forgotten(len(sources), 1, [rule], copies)
 

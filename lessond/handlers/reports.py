@@ -10,9 +10,9 @@ from lessond.errors import LessondError
 from lessond.handlers import decisions
 from lessond.lessons import feedback, patterns, sightings
 from lessond.lessons.assessment import Assessment, Assessor
-from lessond.lessons.destinations import outcome
 from lessond.lessons.effectiveness import Side, trend
 from lessond.lessons.patterns import Pattern
+from lessond.lessons.previews import outcome
 from lessond.lessons.stages import LADDER, SHOWN, Stage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, stamp
@@ -126,11 +126,11 @@ def _details(tx: ReadTx, assessment: Assessment) -> Json:
         "evidence": [
             {
                 "id": sighting_id,
-                "at": stamp(sighting.said.at),
-                "agent": sighting.said.agent,
-                "conversation": sighting.said.conversation,
-                "project": sighting.said.origin.project,
-                "quote": sighting.said.message.text,
+                "at": stamp(sighting.source.at),
+                "agent": sighting.source.agent,
+                "conversation": sighting.source.conversation,
+                "project": sighting.source.origin.project,
+                "quote": sighting.source.message.text,
                 "rule": sighting.lesson.rule,
                 "suggested_scope": sighting.lesson.scope,
             }

@@ -11,9 +11,9 @@ from lessond.delivery import deliveries
 from lessond.evolution.schedule import evolution_status
 from lessond.handlers.ingest import log_finder
 from lessond.lessons import patterns
-from lessond.lessons.destinations import outcome
 from lessond.lessons.languages import count_beyond_offline
 from lessond.lessons.policy import current_policy, policy_file
+from lessond.lessons.previews import outcome
 from lessond.lessons.stages import Stage
 from lessond.memory.expiry import notices
 from lessond.skills import score_history

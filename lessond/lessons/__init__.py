@@ -1,1 +1,1 @@
-"""From what a person typed to the habits that they keep repeating."""
+"""Find lessons in what a person typed, group their repeats, and propose them as rules."""

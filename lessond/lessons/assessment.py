@@ -1,4 +1,4 @@
-"""Learning as a whole, in numbers."""
+"""Gather each pattern's counts, votes and effectiveness, and the totals over all patterns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +28,8 @@ from lessond.store import conversations
 from lessond.store.conversations import Day, Summary
 from lessond.store.database import ReadTx
 from lessond.text.words import words
+
+_FUNNEL = (*LADDER, Stage.CONFIRMED)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Assessment:
 
 
 class Assessor:
-    """Lives within one transaction, and reads the conversations once for all patterns."""
+    """Assesses patterns within one transaction, reading the conversations once for all of them."""
 
     def __init__(self, tx: ReadTx, now: datetime) -> None:
         self._tx = tx
@@ -94,6 +96,7 @@ class Assessor:
         )
 
     def _relevant(self, pattern: Pattern) -> Iterator[Conversation]:
+        """Yield each day of a conversation on which the rule's subject came up within its scope."""
         repeated = sightings.days(self._tx, pattern.id)
         terms = [found for term in pattern.subject if (found := words(term))]
         mentioned = (set.intersection(*(self._mentions[word] for word in term)) for term in terms)
@@ -107,7 +110,7 @@ class Assessor:
                 yield Conversation(
                     day.agent, day.conversation, summary.started, detector, day in repeated
                 )
-        # Imported, or logged by a program: no part of a rate, but a repeat all the same.
+        # A repeat that was imported or logged by a program counts, but is no part of any rate.
         for day in sorted(repeated.keys() - self._days.keys()):
             yield Conversation(day.agent, day.conversation, repeated[day], None, True)
 
@@ -121,9 +124,6 @@ class Assessor:
     @cached_property
     def _days(self) -> dict[Day, Summary]:
         return conversations.summaries(self._tx)
-
-
-_FUNNEL = (*LADDER, Stage.CONFIRMED)
 
 
 def learning_stats(app: App) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the user can do to patterns directly. Each runs in the caller's transaction."""
+"""The user's direct edits to patterns: vote, promote, dismiss, merge and split."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def vote(app: App, tx: Tx, pattern_id: int, *, helped: bool) -> None:
 
 
 def promote(app: App, tx: Tx, pattern_id: int, stage: Stage) -> None:
-    """Also reopens a pattern that was rejected, dismissed or archived."""
+    """Raise a pattern to a stage. This also reopens one that was rejected or archived."""
     if stage not in LADDER:
         raise InputError(f"A pattern can be raised to {', '.join(LADDER)}; only approval confirms.")
     current = _undecided(tx, pattern_id, "raised").stage
@@ -40,7 +40,7 @@ def dismiss(app: App, tx: Tx, pattern_id: int) -> None:
 
 
 def merge(app: App, tx: Tx, pattern_id: int, other_id: int) -> None:
-    """Fold the other pattern into the first, whose wording and decisions stand."""
+    """Fold the other pattern into the first, which keeps its wording and decisions."""
     if patterns.get(tx, pattern_id).id == other_id:
         raise InputError("Give two different patterns.")
     _undecided(tx, other_id, "merged away")
@@ -71,7 +71,7 @@ def split(app: App, tx: Tx, pattern_id: int, sighting_ids: Sequence[int]) -> int
     patterns.update(tx, new_id, raised_to=Stage.TENTATIVE)
     for changed in (pattern_id, new_id):
         restage(app, tx, changed, f"you split pattern {new_id} from {pattern_id}")
-        # A pattern in the user's hands is never joined to another behind their back.
+        # Otherwise the model could merge the two again.
         patterns.keep_as_is(tx, changed)
     return new_id
 

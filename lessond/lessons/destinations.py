@@ -1,18 +1,12 @@
-"""How the files of a rule are shown, before a decision and after it."""
+"""Choose where a rule applies, and which files each choice would write it to."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from lessond.agents.places import is_managed
 from lessond.agents.registry import AGENTS
 from lessond.app import App
-from lessond.app.inbox import FileNote, Quote, unified_diff
-from lessond.delivery import block, deliveries, git
-from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
+from lessond.delivery.deliveries import Destination
 from lessond.delivery.targets import targets
-from lessond.delivery.writing import obstacle, text_of
 from lessond.lessons import patterns, sightings
 from lessond.lessons.lesson import LessonType
 from lessond.lessons.patterns import Pattern
@@ -23,15 +17,15 @@ from lessond.store import skills
 from lessond.store.database import ReadTx
 from lessond.store.skills import InstalledSkill
 from lessond.text.cues import cues_in
-from lessond.text.display import excerpt
 
 _SIGHTINGS_WEIGHED = 20
 _PERSONAL = (LessonType.COMMUNICATION, LessonType.PERSON)
 
 
 def reach_from_evidence(tx: ReadTx, pattern: Pattern) -> Reach:
+    """Choose a pattern's default scope from where and how it was said."""
     seen = list(sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values())
-    origins = [sighting.said.origin for sighting in seen]
+    origins = [sighting.source.origin for sighting in seen]
     skill = _editable_skill(tx, origins[-1]) if origins else None
     said_for_project = all(sighting.lesson.scope is Scope.PROJECT for sighting in seen)
     # A change of mind replaces a rule where it stood, unless it was said of this project.
@@ -60,22 +54,23 @@ def opposite_rules(tx: ReadTx, pattern: Pattern) -> list[Pattern]:
 
 def is_said_of_all_projects(sighting: Sighting) -> bool:
     is_global = sighting.lesson.scope is Scope.GLOBAL
-    return is_global and "everywhere" in cues_in(sighting.said.message.text)
+    return is_global and "everywhere" in cues_in(sighting.source.message.text)
 
 
 def project_in_question(tx: ReadTx, pattern: Pattern) -> str | None:
+    """Return the project that "Only here" would mean for this pattern."""
     if pattern.reach.scope is Scope.PROJECT:
         return pattern.reach.place
     seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
-    return next(filter(None, (sighting.said.origin.project for sighting in reversed(seen))), None)
+    return next(filter(None, (sighting.source.origin.project for sighting in reversed(seen))), None)
 
 
 def choices(app: App, tx: ReadTx, pattern: Pattern) -> dict[Reach, list[Destination]]:
-    """One choice for each scope that the evidence allows, with its files. The default is first."""
+    """Map each scope that the evidence allows to its files. The default comes first."""
     seen = list(sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values())
-    origins = [sighting.said.origin for sighting in seen]
+    origins = [sighting.source.origin for sighting in seen]
     # An agent whose logs are synced from elsewhere is in use, though it has no home folder here.
-    heard = {sighting.said.agent for sighting in seen}
+    heard = {sighting.source.agent for sighting in seen}
     agents = [name for name, agent in AGENTS.items() if name in heard or agent.installed(app.env)]
 
     found = {EVERYWHERE: _instruction_files(app, agents, None)}
@@ -101,70 +96,3 @@ def _editable_skill(tx: ReadTx, origin: Origin) -> InstalledSkill | None:
     skill = skills.named(tx, origin.skill, origin.project) if origin.skill else None
     # A plugin's next update would wipe the rule.
     return skill if skill and not is_managed(skill.path) else None
-
-
-_QUOTES = 50
-_QUOTE_CHARS = 1000
-
-_STATES = {
-    DeliveryState.ADDING: "not yet written",
-    DeliveryState.WRITTEN: "written",
-    DeliveryState.DELETED: "you deleted its line",
-    DeliveryState.REMOVING: "not yet taken out",
-}
-
-
-def to_change(destination: Destination, rule: str) -> FileNote:
-    if problem := obstacle(destination, rule):
-        return FileNote(destination.path, f"undelivered: {problem}")
-    return about_to_change(destination.path)
-
-
-def about_to_change(path: Path) -> FileNote:
-    """With what the path alone does not tell of where the change will end up."""
-    real = Path(os.path.realpath(path))
-    notes = [f"a link to {real}"] if os.path.islink(path) else []
-    if git.is_tracked(path):
-        notes.append("tracked by git, so it can be committed")
-    return FileNote(path, "; ".join(notes) or None)
-
-
-def outcome(delivery: Delivery) -> FileNote:
-    note = _STATES[delivery.state]
-    if delivery.problem:
-        state = note if delivery.state is DeliveryState.REMOVING else "undelivered"
-        note = f"{state}: {delivery.problem}"
-    return FileNote(delivery.destination.path, note)
-
-
-def quotes(tx: ReadTx, pattern_id: int) -> tuple[Quote, ...]:
-    return tuple(
-        Quote(said.at, said.agent, said.origin.project, excerpt(said.message.text, _QUOTE_CHARS))
-        for said in (seen.said for seen in sightings.of_pattern(tx, pattern_id, _QUOTES).values())
-    )
-
-
-def preview(
-    adding: Iterable[Destination], rule: str, removing: Iterable[Delivery], *, done: bool = False
-) -> str:
-    """The diff of adding a rule and removing others. If `done`, the rule is there already."""
-    return "".join(_diffs(list(adding), rule, list(removing), done))
-
-
-def _diffs(
-    adding: list[Destination], rule: str, removing: list[Delivery], done: bool
-) -> Iterator[str]:
-    tag = deliveries.tag_of(rule)
-    places = {place.path: place for place in adding}
-    for path in dict.fromkeys([*places, *(delivery.destination.path for delivery in removing)]):
-        # The file's own note says what is wrong with it.
-        with suppress(OSError, UnicodeError, block.BrokenBlockError):
-            before = after = text_of(path)
-            for delivery in removing:
-                if delivery.destination.path == path:
-                    after = block.without_rule(after, delivery.tag)
-            if done:
-                before = block.without_rule(before, tag)
-            elif path in places:
-                after = block.with_rule(after, tag, rule, near_top=places[path].is_skill)
-            yield unified_diff(path, before, after)

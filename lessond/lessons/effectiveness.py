@@ -25,6 +25,8 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Side:
+    """The relevant conversations on one side of a rule's delivery."""
+
     conversations: tuple[Conversation, ...] = ()
 
     @property
@@ -48,6 +50,7 @@ class Comparison:
 
     @property
     def effect(self) -> float | None:
+        """The share by which the rate of repeats fell, or None without enough evidence."""
         if self.after.total < ENOUGH_CONVERSATIONS or not self.before.repeats:
             return None
         if self.ignored > self.after.repeats:
@@ -103,7 +106,7 @@ def compare_sides(
 
 
 def effectiveness(effect: float | None, helped: int, votes: int) -> float | None:
-    """The measured effect and the user's votes together. The measurement weighs five votes."""
+    """Combine the measured effect with the user's votes. The measurement weighs five votes."""
     weight = 0 if effect is None else ENOUGH_CONVERSATIONS
     if not weight + votes:
         return None
@@ -111,7 +114,7 @@ def effectiveness(effect: float | None, helped: int, votes: int) -> float | None
 
 
 def trend(history: Sequence[float]) -> float:
-    """From -1 to 1: the mean of the later half of the history less that of the earlier."""
+    """Subtract the mean of the earlier half from that of the later, which gives -1 to 1."""
     half = len(history) // 2
     return (sum(history[-half:]) - sum(history[:half])) / half if half else 0.0
 

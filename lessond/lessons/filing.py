@@ -1,12 +1,13 @@
-"""Filing sightings under their patterns: as the model says, or else by comparing their terms."""
+"""File each sighting under a pattern: the one that the model named, or one with like terms."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from lessond.app import App
 from lessond.lessons import patterns, sightings
-from lessond.lessons.lesson import Lesson
+from lessond.lessons.lesson import Lesson, Reading
 from lessond.lessons.patterns import OwnLine, Pattern, PatternVerdict
 from lessond.lessons.sightings import Finder, Sighting
 from lessond.lessons.stage_changes import restage
@@ -14,6 +15,7 @@ from lessond.lessons.stages import Stage
 from lessond.scopes import Origin
 from lessond.store.database import ReadTx, Tx, stamp
 from lessond.store.messages import Message
+from lessond.text.cues import Exchange
 from lessond.text.display import as_rule
 from lessond.text.prose import own_sentences
 from lessond.text.similarity import Relation, are_two_cases, compare, key_terms, stance_term
@@ -25,10 +27,13 @@ _WORDINGS = 4
 # A pattern's first sightings are followed up one by one, so that each change of stage has its
 # cause. Doing so for all would count the earlier ones again each time.
 _FOLLOWED_UP_AT_ONCE = 4
+_SHORTEST_TEMPLATE = 200  # bytes
+# The heaviest sighting words its pattern. A model's wording wins, and then a recurring one.
+_WEIGHTS = {Finder.OFFLINE: 0, Finder.GIVEN: 0, Finder.RECURRENCE: 2.5, Finder.MODEL: 4}
 
 
 class Filing:
-    """Lives within one transaction, which must call `finish`."""
+    """Adds sightings within one transaction. Call `finish` before that commits."""
 
     def __init__(self, app: App, tx: Tx) -> None:
         self._app = app
@@ -37,37 +42,43 @@ class Filing:
         self._to_follow_up: dict[int, str] = {}
 
     def add(self, sighting: Sighting, same: Link = None, against: Link = None) -> int:
-        """Returns its pattern's id. The links are what a model said that it repeats or reverses."""
-        tx, said = self._tx, sighting.said
+        """File a sighting and return its pattern's id.
+
+        `same` and `against` are what the model said that the lesson repeats or reverses.
+        """
+        tx, source = self._tx, sighting.source
         lesson = replace(sighting.lesson, rule=as_rule(sighting.lesson.rule))
         rivals = _existing(tx, against)
-        named = [pattern for pattern in _existing(tx, same) if has_a_say(pattern, said.origin)]
-        alike, opposite = (named, []) if named else related_patterns(tx, lesson, said.origin)
+        named = [pattern for pattern in _existing(tx, same) if applies_at(pattern, source.origin)]
+        alike, opposite = (named, []) if named else related_patterns(tx, lesson, source.origin)
         if sighting.found_by is not Finder.MODEL:
             rivals += opposite
-        pattern_id = _chosen([p for p in alike if p not in rivals]) or patterns.add(tx, lesson.rule)
+        chosen = max((p for p in alike if p not in rivals), key=precedence, default=None)
+        pattern_id = chosen.id if chosen else patterns.add(tx, lesson.rule)
         if sighting.template and sightings.has_template(tx, pattern_id, sighting.template):
             return pattern_id
 
         for rival in rivals:
             patterns.oppose(tx, pattern_id, rival.id)
-            if sighting.durable and has_a_say(rival, said.origin) and _overturns(tx, said, rival):
+            is_lasting_there = sighting.durable and applies_at(rival, source.origin)
+            if is_lasting_there and _overturns(tx, source, rival):
                 lesson = replace(lesson, standing=True)
         sightings.add(tx, pattern_id, replace(sighting, lesson=lesson))
         patterns.index(tx, pattern_id, terms_of(lesson))
         line = next((link for link in (same, against) if isinstance(link, OwnLine)), None)
-        self._follow_up(patterns.get(tx, pattern_id), said, lesson, line)
+        self._follow_up(patterns.get(tx, pattern_id), source, lesson, line)
         return pattern_id
 
-    def take_back(self, said: Message) -> None:
+    def take_back(self, source: Message) -> None:
         """Remove what an earlier reading found in a message, unless the user has acted on it."""
         tx = self._tx
-        for sighting_id, pattern_id in sightings.given_by(tx, said.agent, said.id).items():
-            if not _is_behind_a_decision(tx, patterns.get(tx, pattern_id), said):
+        for sighting_id, pattern_id in sightings.given_by(tx, source.agent, source.id).items():
+            if not _is_behind_a_decision(tx, patterns.get(tx, pattern_id), source):
                 sightings.remove(tx, sighting_id)
                 self._to_follow_up[pattern_id] = "its messages were read again"
 
     def finish(self) -> None:
+        """Restage the patterns that changed, and remove those left with no sighting."""
         tx = self._tx
         for pattern_id, cause in self._to_follow_up.items():
             pattern = patterns.get(tx, pattern_id)
@@ -77,20 +88,30 @@ class Filing:
                 patterns.remove(tx, pattern_id)
 
     def _follow_up(
-        self, pattern: Pattern, said: Message, lesson: Lesson, line: OwnLine | None
+        self, pattern: Pattern, source: Message, lesson: Lesson, line: OwnLine | None
     ) -> None:
         tx = self._tx
         if line and not (pattern.is_decided or pattern.is_own_rule):
             patterns.update(tx, pattern.id, own_line=line)
         if lesson.standing and pattern.verdict is PatternVerdict.PASSING:
             patterns.update(tx, pattern.id, verdict=None)
-        cause = f"said in {said.agent} conversation {said.conversation}"
+        cause = f"said in {source.agent} conversation {source.conversation}"
         self._added[pattern.id] += 1
         is_early = self._added[pattern.id] <= _FOLLOWED_UP_AT_ONCE
         if is_early and pattern.stage is not Stage.PENDING and pattern.id not in self._to_follow_up:
-            restage(self._app, tx, pattern.id, cause, said.at)
+            restage(self._app, tx, pattern.id, cause, source.at)
         else:
             self._to_follow_up[pattern.id] = cause
+
+
+def sighting_in(source: Message, quote: str, reading: Reading, finder: Finder) -> Sighting:
+    """Make the sighting for a reading that has a lesson, keeping only `quote` of the message."""
+    assert reading.lesson
+    # A lasting wording beats a doubtful one.
+    weight = _WEIGHTS[finder] + 2 * reading.durable + reading.confidence
+    quoted = replace(source, message=Exchange(quote, source.message.previous))
+    template = None if reading.durable else _template(source.message.text)
+    return Sighting(quoted, reading.lesson, reading.durable, weight, finder, template)
 
 
 def file_sighting(app: App, tx: Tx, sighting: Sighting) -> int:
@@ -103,7 +124,7 @@ def file_sighting(app: App, tx: Tx, sighting: Sighting) -> int:
 def related_patterns(
     tx: ReadTx, lesson: Lesson, origin: Origin
 ) -> tuple[list[Pattern], list[Pattern]]:
-    """By their terms, those that say the same and have a say there, and the opposite ones."""
+    """Compare terms to find the patterns that say the same at `origin`, and the opposite ones."""
     exact = patterns.with_term(tx, stance_term(lesson.rule))
     near = patterns.candidates(tx, terms_of(lesson), _CANDIDATES)
     alike, opposite = [], []
@@ -112,13 +133,13 @@ def related_patterns(
         relation = relation_between(lesson.rule, list(wordings))
         if relation is Relation.OPPOSITE:
             opposite.append(pattern)
-        elif relation is Relation.SAME and has_a_say(pattern, origin):
+        elif relation is Relation.SAME and applies_at(pattern, origin):
             alike.append(pattern)
     return [p for p in alike if p.id in exact] or alike, opposite
 
 
 def relation_between(rule: str, wordings: Sequence[str]) -> Relation:
-    """How a rule relates to a pattern that is known by these wordings, the best first."""
+    """Say how a rule relates to a pattern that has these wordings, the best first."""
     if rule in wordings:
         return Relation.SAME
     relations = {
@@ -141,8 +162,8 @@ def terms_of(lesson: Lesson) -> frozenset[str]:
     )
 
 
-def has_a_say(pattern: Pattern, origin: Origin) -> bool:
-    """A rule has none outside its scope: there, the same lesson is learned in its own right."""
+def applies_at(pattern: Pattern, origin: Origin) -> bool:
+    """A rule does not apply outside its scope, so there the same lesson is learned afresh."""
     if pattern.stage is Stage.CONFIRMED:
         return pattern.reach.covers(origin)
     line = pattern.own_line
@@ -150,28 +171,30 @@ def has_a_say(pattern: Pattern, origin: Origin) -> bool:
 
 
 def precedence(pattern: Pattern) -> tuple[int, ...]:
-    """Of patterns that are one lesson, the greatest keeps its number and its wording."""
+    """Rank patterns that are the same lesson. The highest keeps its number and its wording."""
     confirmed, settled = pattern.stage is Stage.CONFIRMED, pattern.verdict is PatternVerdict.SETTLED
     return confirmed, pattern.declined, settled, pattern.is_own_rule, pattern.worded, -pattern.id
 
 
-def _chosen(alike: list[Pattern]) -> int | None:
-    return max(alike, key=precedence).id if alike else None
+def _template(text: str) -> str | None:
+    """Hash the end of a long message, so that a saved prompt counts once however often sent."""
+    ending = " ".join(text.split()).encode(errors="replace")[-_SHORTEST_TEMPLATE:]
+    return hashlib.sha256(ending).hexdigest()[:16] if len(ending) == _SHORTEST_TEMPLATE else None
 
 
 def _existing(tx: ReadTx, link: Link) -> list[Pattern]:
-    """It may have been merged or forgotten while the model was reading."""
+    """Return the linked pattern, unless it was merged or forgotten while the model read."""
     found = [patterns.get(tx, link)] if isinstance(link, int) and patterns.exists(tx, link) else []
     return [pattern for pattern in found if pattern.rule]
 
 
-def _is_behind_a_decision(tx: ReadTx, pattern: Pattern, said: Message) -> bool:
+def _is_behind_a_decision(tx: ReadTx, pattern: Pattern, source: Message) -> bool:
     if pattern.is_decided or pattern.retired_at:
-        return any(stamp(said.at) <= change["at"] for change in patterns.history(tx, pattern.id))
+        return any(stamp(source.at) <= change["at"] for change in patterns.history(tx, pattern.id))
     return pattern.verdict is PatternVerdict.SETTLED
 
 
-def _overturns(tx: ReadTx, said: Message, rule: Pattern) -> bool:
+def _overturns(tx: ReadTx, source: Message, rule: Pattern) -> bool:
     """Whether this is the user's latest word against a confirmed rule, and not old history."""
     last_seen = sightings.last_seen(tx, rule.id)
-    return rule.stage is Stage.CONFIRMED and (last_seen is None or said.at >= last_seen)
+    return rule.stage is Stage.CONFIRMED and (last_seen is None or source.at >= last_seen)

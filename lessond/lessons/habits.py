@@ -1,4 +1,4 @@
-"""Having the model look over the lessons side by side, and acting on what it says."""
+"""Choose the lessons that the model should compare, then merge and reword them as it says."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.lessons import patterns, sightings
-from lessond.lessons.filing import has_a_say, precedence, terms_of
+from lessond.lessons.filing import applies_at, precedence, terms_of
 from lessond.lessons.lesson import Lesson, type_of
 from lessond.lessons.merging import LESSONS_TO_A_CALL, QUOTES_SHOWN, Candidate, Habit, habits_among
 from lessond.lessons.own_rules import line_for, own_rules
@@ -29,7 +29,7 @@ _PROJECTS_SHOWN = 5
 
 
 def merge_habits(app: App, *, reading_is_over: bool, everything: bool) -> bool:
-    """One call, if one is worth making. False if none was.
+    """Make one model call if there is enough to compare, and return whether one was made.
 
     While a history is being read, lessons wait for the rest of their evidence, unless there are
     enough to fill a call or one is a new standing order.
@@ -37,7 +37,7 @@ def merge_habits(app: App, *, reading_is_over: bool, everything: bool) -> bool:
     assert app.model
     projects = Projects(app)
     with app.store.read() as tx:
-        lessons = known_lessons(tx, lambda project: not projects.is_ignored(project))
+        lessons = known_lessons(tx, projects)
         candidates = list(_candidates(app, tx, lessons, projects))
         orders = [c for c in candidates if c.is_due and _is_a_new_order(app, tx, c.known.pattern)]
     fewest = LESSONS_TO_A_CALL
@@ -60,7 +60,7 @@ def merge_habits(app: App, *, reading_is_over: bool, everything: bool) -> bool:
 
 
 def _ask(app: App, candidates: list[Candidate], lessons: list[Known]) -> list[Habit]:
-    """Without a usable reply the lessons go on as they are, which is better than never."""
+    """Retry a bad reply with only the due lessons. If that fails, they go on unmerged."""
     assert app.model
     asked = {candidate.known.name for candidate in candidates}
     others = [known for known in lessons if known.name not in asked]
@@ -76,11 +76,11 @@ def _ask(app: App, candidates: list[Candidate], lessons: list[Known]) -> list[Ha
 def _candidates(
     app: App, tx: ReadTx, lessons: list[Known], projects: Projects
 ) -> Iterator[Candidate]:
-    """Those that the model has yet to compare with the others, or to judge."""
+    """Yield the lessons that the model has yet to compare with the others, or to judge."""
     rules = stage_rules(app)
     for known in lessons:
         pattern = known.pattern
-        if not (known.is_the_models and _may_be_reworded(tx, pattern)) or pattern.is_own_rule:
+        if not (known.found_by_model and _may_be_reworded(tx, pattern)) or pattern.is_own_rule:
             continue
         evidence = evidence_for(app, tx, pattern)
         has_doubled = evidence.sightings >= 2 * (pattern.judged_at_count or 0)
@@ -91,9 +91,9 @@ def _candidates(
         if due or pattern.judged_at_count is None:
             seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
             quotes = {
-                sighting.said.conversation: sighting.said.message.text
+                sighting.source.conversation: sighting.source.message.text
                 for sighting in seen
-                if not projects.ignores(sighting.said)
+                if not projects.ignores(sighting.source)
             }
             distinct = list(dict.fromkeys(quotes.values()))
             yield Candidate(known, distinct[-(QUOTES_SHOWN if due else 1) :], due)
@@ -104,7 +104,7 @@ def _may_be_reworded(tx: ReadTx, pattern: Pattern) -> bool:
         return False
     if not pattern.worded:
         return True
-    # It was proposed as it was cut offline, and nobody has been shown it or answered.
+    # An offline wording may be improved until somebody has seen or answered its proposal.
     asked = proposals.about(tx, pattern.id, ProposalState.OPEN)
     was_shown = any(outbox.card_for(tx, proposal.id) for proposal in asked)
     return not (pattern.verdict or was_shown or proposals.was_ever_decided(tx, pattern.id))
@@ -119,7 +119,7 @@ def _apply(app: App, candidates: Sequence[Candidate], habits: Sequence[Habit]) -
     due = {candidate.known.pattern.id for candidate in candidates if candidate.is_due}
     with app.store.write() as tx:
         changed = [pattern_id for habit in habits for pattern_id in _merge(app, tx, habit, due)]
-        for pattern in _as_they_were(tx, [candidate.known for candidate in candidates]):
+        for pattern in _unchanged(tx, [candidate.known for candidate in candidates]):
             if pattern.id in due and pattern.id not in changed and _may_be_reworded(tx, pattern):
                 patterns.update(tx, pattern.id, verdict=PatternVerdict.HABIT)
         for pattern_id in dict.fromkeys([*changed, *(c.known.pattern.id for c in candidates)]):
@@ -130,8 +130,8 @@ def _apply(app: App, candidates: Sequence[Candidate], habits: Sequence[Habit]) -
 
 
 def _merge(app: App, tx: Tx, habit: Habit, due: set[int]) -> list[int]:
-    """Make one pattern of a habit, as far as the user's decisions allow. Returns those changed."""
-    members = _as_they_were(tx, habit.lessons)
+    """Merge a habit's patterns as far as the user's decisions allow. Return the changed ids."""
+    members = _unchanged(tx, habit.lessons)
     if not habit.is_a_rule:
         members = [member for member in members if _may_be_dropped(tx, member)]
     if not members:
@@ -156,13 +156,13 @@ def _merge(app: App, tx: Tx, habit: Habit, due: set[int]) -> list[int]:
 
 
 def _move(tx: Tx, other: Pattern, kept: Pattern) -> bool:
-    """Move the sightings in which the kept pattern has a say. False if there are none to move."""
+    """Move the sightings that the kept pattern applies to. Return whether there were any."""
     is_the_users = other.is_decided or other.verdict is PatternVerdict.SETTLED or other.is_own_rule
     is_a_rival = any(rival.id == kept.id for rival in patterns.opposites(tx, other.id))
     if is_the_users or is_a_rival or proposals.was_ever_decided(tx, other.id):
         return False
     seen = sightings.of_pattern(tx, other.id)
-    moving = [i for i, sighting in seen.items() if has_a_say(kept, sighting.said.origin)]
+    moving = [i for i, sighting in seen.items() if applies_at(kept, sighting.source.origin)]
     if len(moving) < len(seen):
         for sighting_id in moving:
             sightings.reassign(tx, sighting_id, kept.id)
@@ -195,13 +195,13 @@ def _word(app: App, tx: Tx, pattern: Pattern, habit: Habit) -> None:
 
 
 def _may_be_dropped(tx: ReadTx, pattern: Pattern) -> bool:
-    """An order given in so many words is for the user to turn down, and not the model."""
+    """Only the user, and not the model, may turn down an explicit standing order."""
     seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
-    ordered = any(s.lesson.standing and "standing" in cues_in(s.said.message.text) for s in seen)
+    ordered = any(s.lesson.standing and "standing" in cues_in(s.source.message.text) for s in seen)
     return _may_be_reworded(tx, pattern) and not (ordered or pattern.raised_to)
 
 
-def _as_they_were(tx: ReadTx, lessons: Sequence[Known]) -> list[Pattern]:
-    """Leaves out any that was reworded, merged or forgotten while the model was thinking."""
+def _unchanged(tx: ReadTx, lessons: Sequence[Known]) -> list[Pattern]:
+    """Reload the patterns, less any that were reworded or removed during the model's call."""
     present = (known.pattern for known in lessons if patterns.exists(tx, known.pattern.id))
     return [now for then in present if (now := patterns.get(tx, then.id)).rule == then.rule]

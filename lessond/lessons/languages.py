@@ -1,4 +1,4 @@
-"""Telling when messages are in a language that only a model can read."""
+"""Tell when messages are in a language that only a model can read."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from lessond.text.words import HAN
 _LETTER = re.compile(r"[^\W\d_]")
 _READABLE_LETTER = re.compile(f"[a-zA-Z{HAN}]")
 _FEWEST_WORDS = 3  # fewer could be a command or a name
-_ENGLISH_SHARE = 0.3  # of its words that English grammar and the commonest verbs take, at least
+_ENGLISH_SHARE = 0.3  # English has at least this share of grammar words and common verbs
 _FEWEST_MESSAGES = 5
 _SHARE_WORTH_SAYING = 0.2
 

@@ -1,4 +1,4 @@
-"""A lesson from wording that is already known to be one."""
+"""A lesson and the reading of a message, with the subject and type that a rule's words imply."""
 
 import re
 from dataclasses import dataclass
@@ -11,6 +11,13 @@ from lessond.text.cues import MessageKind
 from lessond.text.phrasebook import phrasebook, tokens
 from lessond.text.stance import parts_of, stance_of, unquoted
 from lessond.text.words import is_unspaced, words
+
+LONGEST_RULE = 300
+
+_FEWEST_TERMS = 2
+_MOST_TERMS = 4
+_LONGEST_READ = 600
+_KATAKANA = re.compile("[\u30a1-\u30fc]{2,}")
 
 
 class LessonType(StrEnum):
@@ -33,7 +40,7 @@ class Lesson:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """One message, understood.
+    """What one message was found to say.
 
     A durable reading has a lesson. One that is not durable may have one too, when its wording
     leaves open whether it lasts: it then counts only if another conversation repeats it.
@@ -45,14 +52,8 @@ class Reading:
     lesson: Lesson | None = None
 
 
-_FEWEST_TERMS = 2
-_MOST_TERMS = 4
-_LONGEST_READ = 600
-_KATAKANA = re.compile("[\u30a1-\u30fc]{2,}")
-
-
 def subject_of(rule: str) -> tuple[str, ...]:
-    """The terms by which a conversation shows that a rule came up; none if it always applies."""
+    """Pick the terms that show a rule's subject came up. A rule that always applies has none."""
     topics = _topics(rule)
     if "person" in topics or ("talk" in topics and "artifact" not in topics):
         return ()
@@ -75,13 +76,24 @@ def type_of(rule: str, scope: Scope | None = None) -> LessonType:
 
 
 def is_about_something(rule: str) -> bool:
-    """False of "Never do anything again.", in which every word is grammar."""
+    """Whether a rule names anything. "Never do anything again" does not."""
     return sum(map(len, stance_of(rule).terms)) > 1
 
 
 def is_specific(remark: str) -> bool:
     """Whether it names enough to be understood away from its conversation."""
     return len(_terms(remark, "term")) >= _FEWEST_TERMS
+
+
+def lesson_from(wording: str, type: LessonType | None = None, scope: Scope | None = None) -> Lesson:
+    """Make a lesson of wording that is known to be one, on one line and cut to length."""
+    rule = " ".join(wording.split())
+    if len(rule) > LONGEST_RULE:
+        rule = rule[: LONGEST_RULE - 1]
+        # Back up to a whole word, unless the script has no spaces to back up to.
+        space = rule.rfind(" ", LONGEST_RULE - 30)
+        rule = (rule[:space] if space > 0 else rule) + "…"
+    return Lesson(rule, type=type, scope=scope, subject=subject_of(rule))
 
 
 @lru_cache(maxsize=4096)
@@ -104,16 +116,3 @@ def _likely_words(run: str) -> list[str]:
         return katakana
     starts = range(0, len(run) - 1, 2)
     return [run[at:] if at == starts[-1] else run[at : at + 2] for at in starts]
-
-
-LONGEST_RULE = 300
-
-
-def lesson_from(wording: str, type: LessonType | None = None, scope: Scope | None = None) -> Lesson:
-    rule = " ".join(wording.split())
-    if len(rule) > LONGEST_RULE:
-        rule = rule[: LONGEST_RULE - 1]
-        # Back up to a whole word, unless the script has no spaces to back up to.
-        space = rule.rfind(" ", LONGEST_RULE - 30)
-        rule = (rule[:space] if space > 0 else rule) + "…"
-    return Lesson(rule, type=type, scope=scope, subject=subject_of(rule))

@@ -1,4 +1,4 @@
-"""The model's look at the lessons side by side: which are one habit, and how to word it.
+"""Ask the model which lessons are one habit, and how to word that habit.
 
 Messages are read in batches that cannot see each other, and a habit's cases are each worded for
 their occasion. So no lesson that the model found is proposed before it has been through here.
@@ -6,6 +6,7 @@ their occasion. So no lesson that the model found is proposed before it has been
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -21,10 +22,10 @@ from lessond.lessons.prompting import (
     instructions,
     keywords,
     most_relevant,
+    parse_reply,
     usable_rule,
 )
 from lessond.llm.model import Model
-from lessond.llm.replies import parse_json, unusable
 from lessond.scopes import Scope
 from lessond.text.display import excerpt
 from lessond.text.words import words
@@ -76,7 +77,7 @@ def habits_among(
     others: Sequence[Known],
     own_rules: Sequence[OwnRule],
 ) -> list[Habit]:
-    """One call. The candidates are compared with each other, and with the others most like them."""
+    """Compare the candidates with each other and with the others most like them, in one call."""
     topics = [words(candidate.known.about) for candidate in candidates]
     floor, each = _CONTEXT_TOKENS
     room = min(floor + each * len(candidates), _MOST_CONTEXT_TOKENS)
@@ -95,7 +96,8 @@ def habits_among(
         "lessons": {candidate.known.name: _described(candidate) for candidate in shown},
         "rules": {name: rule.text for name, rule in rules.items()},
     }
-    reply = model.ask_parsed(Role.DETECT, instructions("merge"), compact(prompt), _parse)
+    parse = partial(parse_reply, shape=_Reply, lacking="it has no habits")
+    reply = model.ask_parsed(Role.DETECT, instructions("merge"), compact(prompt), parse)
     return list(_habits(reply, {c.known.name: c.known for c in shown}, rules))
 
 
@@ -111,13 +113,6 @@ def _described(candidate: Candidate) -> dict[str, object]:
     return {key: value for key, value in described.items() if value}
 
 
-def _parse(answer: str) -> _Reply:
-    reply = parse_json(answer, _Reply)
-    if not reply.model_fields_set and "{}" not in "".join(answer.split()):
-        raise unusable("it has no habits")
-    return reply
-
-
 def _habits(
     reply: _Reply, lessons: Mapping[str, Known], rules: Mapping[str, OwnRule]
 ) -> Iterator[Habit]:
@@ -126,13 +121,13 @@ def _habits(
     def take(names: Sequence[str]) -> list[Known]:
         return [unused.pop(name) for name in dict.fromkeys(names) if name in unused]
 
-    for said in each_valid(_Habit, reply.habits):
-        rule = usable_rule(said.rule)
-        subject = subject_of(rule) if said.subject is None else keywords(said.subject, 4)
-        against = rules.get(said.against or "") or lessons.get(said.against or "")
-        if members := take([*said.ids, said.same or ""]):
-            same = rules.get(said.same or "")
-            yield Habit(members, True, rule, said.scope, subject, same, against)
+    for habit in each_valid(_Habit, reply.habits):
+        rule = usable_rule(habit.rule)
+        subject = subject_of(rule) if habit.subject is None else keywords(habit.subject, 4)
+        against = rules.get(habit.against or "") or lessons.get(habit.against or "")
+        if members := take([*habit.ids, habit.same or ""]):
+            same = rules.get(habit.same or "")
+            yield Habit(members, True, rule, habit.scope, subject, same, against)
     for names in filter(None, reply.drop or ()):
         if members := take([names] if isinstance(names, str) else names):
             yield Habit(members, is_a_rule=False)

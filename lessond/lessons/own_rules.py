@@ -1,4 +1,4 @@
-"""Keeping each pattern's link to the user's own instruction files true, as those files change."""
+"""Read the rules in the user's own instruction files, and find the one that a pattern repeats."""
 
 import os
 import re
@@ -36,9 +36,14 @@ _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]|\Z)",
 _JOINT = re.compile(r"[,;]\s+and\s+|;\s+|[，；]")
 _MARKER = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)*")
 
+_PROJECTS_SEARCHED = 5
+_SIGHTINGS_WEIGHED = 20
+
 
 @dataclass(frozen=True)
 class OwnRule:
+    """One sentence of an instruction file that the user wrote."""
+
     path: str
     line: int
     text: str  # on one line, and redacted
@@ -55,7 +60,7 @@ class Span:
 
 
 def own_rules(env: Env, project: str | None) -> list[OwnRule]:
-    """Those that hold in a project, its own first. With no project, those that hold everywhere."""
+    """List the rules that hold in a project, its own first, or with None only the global ones."""
     everywhere = _files(env, None)
     is_here = project and Path(project).is_absolute() and os.path.isdir(project)
     here = _files(env, Path(project)) if project and is_here else {}
@@ -67,20 +72,8 @@ def own_rules(env: Env, project: str | None) -> list[OwnRule]:
     ]
 
 
-def related_to(rule: str, among: list[OwnRule]) -> tuple[OwnRule, Relation] | None:
-    """The sentence that already says this rule, or failing that one that says the opposite."""
-    terms = key_terms(rule)
-    near = [own for own in among if not terms.isdisjoint(key_terms(own.text))]
-    found = [(own, compare(rule, own.text)) for own in near]
-    for wanted in (Relation.SAME, Relation.OPPOSITE):
-        for own, relation in found:
-            if relation is wanted:
-                return own, relation
-    return None
-
-
 def sentences_in(text: str) -> Iterator[Span]:
-    """Those of a Markdown file's paragraphs and lists. Code, headings and our block hold none."""
+    """Yield the sentences of paragraphs and lists, but not of code, headings or our block."""
     text = re.sub(r"\r(?!\n)", "\n", text)
     front = _FRONTMATTER.match(text)
     for hidden in filter(None, (front and front[0], block_of(text))):
@@ -102,6 +95,41 @@ def sentences_in(text: str) -> Iterator[Span]:
             if not token.level:
                 leads_in = inline.content.rstrip("*").endswith((":", "："))
                 under_a_ban["lead-in"] = leads_in and _forbids(inline.content)
+
+
+def line_for(rule: OwnRule, relation: Relation) -> OwnLine:
+    return OwnLine(rule.path, rule.text, rule.project, relation)
+
+
+def still_stands(app: App, tx: ReadTx, line: OwnLine) -> bool:
+    """Whether the line is still in its file. It counts as there while we are writing that file."""
+    found = {(rule.path, rule.text) for rule in own_rules(app.env, line.project)}
+    return (line.path, line.text) in found or journal.is_planned(tx, Path(line.path))
+
+
+def own_line_of(app: App, tx: ReadTx, pattern: Pattern) -> OwnLine | None:
+    """Find the sentence that already says what a pattern does, or that it would replace."""
+    projects = sightings.projects(tx, pattern.id)
+    linked = pattern.own_line
+    found = [linked] if linked and still_stands(app, tx, linked) else []
+    for project in projects[:_PROJECTS_SEARCHED]:
+        related = _related_to(pattern.rule, own_rules(app.env, project))
+        # A model that has seen these sentences is the better judge of a contradiction.
+        if related and (related[1] is Relation.SAME or pattern.verdict is not PatternVerdict.HABIT):
+            found.append(line_for(*related))
+    return next((line for line in found if _bears_on(tx, line, pattern, projects)), None)
+
+
+def _related_to(rule: str, among: list[OwnRule]) -> tuple[OwnRule, Relation] | None:
+    """Find the sentence that already says this rule, or else one that says the opposite."""
+    terms = key_terms(rule)
+    near = [own for own in among if not terms.isdisjoint(key_terms(own.text))]
+    found = [(own, compare(rule, own.text)) for own in near]
+    for wanted in (Relation.SAME, Relation.OPPOSITE):
+        for own, relation in found:
+            if relation is wanted:
+                return own, relation
+    return None
 
 
 def _forbids(text: str) -> bool:
@@ -126,7 +154,7 @@ def _sentences_between(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _orders_in(sentence: str) -> Iterator[tuple[int, int]]:
-    """ "Use tabs, and never commit to main" is two rules, and only one may be replaced."""
+    """Split "Use tabs, and never commit to main" in two, so that one half can be replaced."""
     start = 0
     for joint in _JOINT.finditer(Sentence.of(sentence).unquoted):
         parts = sentence[start : joint.start()], sentence[joint.end() :]
@@ -140,7 +168,7 @@ def _orders_in(sentence: str) -> Iterator[tuple[int, int]]:
 
 
 def _files(env: Env, project: Path | None) -> dict[str, None]:
-    """The instruction files that are there, with those that they import, each by its real path."""
+    """List the instruction files that exist, and those that they import, by their real paths."""
     found: dict[str, None] = {}
     paths = [path for agent in AGENTS.values() for path in agent.instruction_files(env, project)]
     for _ in range(_IMPORT_DEPTH + 1):
@@ -176,37 +204,10 @@ def _text(path: str) -> str:
     return ""
 
 
-_PROJECTS_SEARCHED = 5
-_SIGHTINGS_WEIGHED = 20
-
-
-def line_for(rule: OwnRule, relation: Relation) -> OwnLine:
-    return OwnLine(rule.path, rule.text, rule.project, relation)
-
-
-def still_stands(app: App, tx: ReadTx, line: OwnLine) -> bool:
-    """A write of ours that is under way is taken to leave it there."""
-    found = {(rule.path, rule.text) for rule in own_rules(app.env, line.project)}
-    return (line.path, line.text) in found or journal.is_planned(tx, Path(line.path))
-
-
-def own_line_of(app: App, tx: ReadTx, pattern: Pattern) -> OwnLine | None:
-    """The sentence that holds an undecided pattern already, or that approving it would replace."""
-    projects = sightings.projects(tx, pattern.id)
-    linked = pattern.own_line
-    found = [linked] if linked and still_stands(app, tx, linked) else []
-    for project in projects[:_PROJECTS_SEARCHED]:
-        related = related_to(pattern.rule, own_rules(app.env, project))
-        # A model that has seen these sentences is the better judge of a contradiction.
-        if related and (related[1] is Relation.SAME or pattern.verdict is not PatternVerdict.HABIT):
-            found.append(line_for(*related))
-    return next((line for line in found if _bears_on(tx, line, pattern, projects)), None)
-
-
 def _bears_on(tx: ReadTx, line: OwnLine, pattern: Pattern, projects: list[str | None]) -> bool:
     if line.relation is Relation.SAME:
         return line.project is None or projects == [line.project]
     # An undo could not bring back a secret, and "in this project" only asks for an exception.
     seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
-    is_an_exception = all("project" in cues_in(sighting.said.message.text) for sighting in seen)
+    is_an_exception = all("project" in cues_in(sighting.source.message.text) for sighting in seen)
     return "[redacted" not in line.text and not (line.project is None and is_an_exception)

@@ -1,4 +1,4 @@
-"""Patterns, their history, and the index by which a new lesson finds them."""
+"""Store patterns, their changes of stage, and the index by which a new lesson finds them."""
 
 import json
 from collections import defaultdict
@@ -35,20 +35,22 @@ class OwnLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Pattern:
+    """One lesson with all its sightings. Once confirmed, it is a rule."""
+
     id: int
     rule: str
     stage: Stage
     reach: Reach
-    here: str | None
+    here: str | None  # the project that "Only here" means
     type: str | None
     subject: tuple[str, ...]
-    worded: bool
+    worded: bool  # it has been proposed or edited, so new sightings do not reword it
     declined: bool
     raised_to: Stage | None
     raised_at: datetime | None
     retired_at: datetime | None
-    had_reached: dict[str, datetime]
-    meant_for: Scope | None  # as the model sees it
+    had_reached: dict[str, datetime]  # of a retired rule: since when each agent had it
+    meant_for: Scope | None  # the scope that the model suggests
     verdict: PatternVerdict | None
     judged_at_count: int | None  # its sightings when the model last compared it with the others
     own_line: OwnLine | None
@@ -100,12 +102,12 @@ def update(tx: Tx, pattern_id: int, **columns: object) -> None:
 
 
 def keep_as_is(tx: Tx, pattern_id: int) -> None:
-    """The user has chosen or accepted its wording and its sightings, so both stay."""
+    """Stop the model from rewording or regrouping a pattern that the user has acted on."""
     update(tx, pattern_id, worded=True, verdict=PatternVerdict.SETTLED)
 
 
 def move(tx: Tx, pattern_id: int, stage: Stage, cause: str, at: datetime) -> None:
-    """The only way in which a stage changes, so that every change has its cause."""
+    """Change a stage and record the cause. Nothing else may change a stage."""
     tx.conn.execute(
         "INSERT INTO transitions (pattern_id, at, old, new, cause)"
         " SELECT id, ?1, stage, ?2, ?3 FROM patterns WHERE id = ?4 AND stage != ?2",

@@ -1,4 +1,4 @@
-"""The lessons known so far, as the model is shown them."""
+"""What the model's prompts share: the known lessons to show it, and checks on its replies."""
 
 import json
 from collections import Counter, defaultdict
@@ -12,10 +12,13 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ValidatorFunctionWrapHandler, WrapValidator
 
+from lessond.app.projects import Projects
 from lessond.lessons import patterns
+from lessond.lessons.lesson import LONGEST_RULE
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.sightings import Finder
 from lessond.lessons.stages import Stage
+from lessond.llm.replies import parse_json, unusable
 from lessond.store.database import ReadTx
 from lessond.text.display import as_rule, estimate_tokens
 from lessond.text.words import words
@@ -23,7 +26,6 @@ from lessond.text.words import words
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_LONGEST_RULE = 300
 _TOKENS_FOR_AN_ID = 3
 
 
@@ -47,6 +49,14 @@ def compact(document: object) -> str:
     return json.dumps(document, ensure_ascii=False, separators=(",", ":"))
 
 
+def parse_reply(answer: str, shape: type[Shape], lacking: str) -> Shape:
+    """An empty object means that nothing was found. One with only unknown keys is unusable."""
+    reply = parse_json(answer, shape)
+    if not reply.model_fields_set and "{}" not in "".join(answer.split()):
+        raise unusable(lacking)
+    return reply
+
+
 def each_valid(shape: type[Shape], items: Sequence[Any] | None) -> Iterator[Shape]:
     for item in items or ():
         with suppress(ValueError):
@@ -56,7 +66,7 @@ def each_valid(shape: type[Shape], items: Sequence[Any] | None) -> Iterator[Shap
 def usable_rule(wording: str | None) -> str:
     """A model's wording as a rule, or "" if it is too long or holds a secret."""
     rule = as_rule(wording or "")
-    return "" if len(rule) > _LONGEST_RULE or "[redacted" in rule else rule
+    return "" if len(rule) > LONGEST_RULE or "[redacted" in rule else rule
 
 
 def keywords(given: Sequence[str] | None, most: int) -> tuple[str, ...]:
@@ -98,11 +108,13 @@ def most_relevant(
 
 @dataclass(frozen=True)
 class Known:
+    """A pattern as the model is shown it, with the counts that rank it for a place in a prompt."""
+
     pattern: Pattern
     conversations: int
     projects: tuple[str | None, ...]  # where it was said, the most often first
     keywords: str
-    is_the_models: bool  # it has found some of the sightings
+    found_by_model: bool  # at least one of its sightings was
 
     @property
     def name(self) -> str:
@@ -118,8 +130,11 @@ class Known:
         return log2(1 + self.conversations) + 2 * decided + (project in self.projects)
 
 
-def known_lessons(tx: ReadTx, may_send: Callable[[str | None], bool]) -> list[Known]:
-    """Offline guesses that nobody has been asked about are left out: they would mislead."""
+def known_lessons(tx: ReadTx, projects: Projects) -> list[Known]:
+    """List the lessons that the model may be shown.
+
+    Offline guesses that nobody has been asked about are left out, since they would mislead it.
+    """
     seen: dict[int, dict[str | None, int]] = defaultdict(dict)
     topics: dict[int, str] = {}
     finders: dict[int, set[str]] = defaultdict(set)
@@ -128,7 +143,7 @@ def known_lessons(tx: ReadTx, may_send: Callable[[str | None], bool]) -> list[Kn
         " group_concat(DISTINCT found_by), min(lesson) FROM sightings"
         " GROUP BY pattern_id, project ORDER BY seen DESC, project"
     ):
-        if may_send(project):
+        if not projects.is_ignored(project):
             seen[pattern_id][project] = conversations
             topics.setdefault(pattern_id, " ".join(json.loads(lesson)[-1]))
             finders[pattern_id].update(found_by.split(","))

@@ -1,7 +1,7 @@
-"""The model's one reading of a project's messages, which gives sightings and memories together.
+"""Have the model read a project's messages once, for both lessons and memories.
 
-It cites a message and the user's words for everything. What it cannot cite is dropped here, so
-that no count is ever the model's claim.
+The model must cite a message and the user's words for each finding. A finding whose words are not
+in that message is dropped here, so that no count rests on the model's claim.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +22,11 @@ from lessond.lessons.prompting import (
     instructions,
     keywords,
     most_relevant,
+    parse_reply,
     usable_rule,
 )
 from lessond.llm.model import Model
-from lessond.llm.replies import parse_json, unusable
+from lessond.llm.replies import unusable
 from lessond.scopes import Scope
 from lessond.text.cues import Exchange, MessageKind
 from lessond.text.display import estimate_tokens
@@ -58,6 +59,8 @@ class Context:
 
 @dataclass(frozen=True)
 class Citation:
+    """A lesson that the model found, with the user's words that show it."""
+
     lesson: Lesson
     quote: str
     durable: bool
@@ -74,7 +77,7 @@ class CitedMemory(NamedTuple):
 
 @dataclass
 class Understood:
-    """What one message holds."""
+    """What the model found in one message."""
 
     kind: MessageKind = MessageKind.NONE
     citations: list[Citation] = field(default_factory=list)
@@ -109,7 +112,7 @@ class _Reply(BaseModel):
 def read(
     model: Model, messages: Sequence[tuple[str, Exchange]], context: Context
 ) -> list[Understood]:
-    """Read messages in one call. Each comes with its conversation, and they come in order."""
+    """Read messages in one call. They come in order, each paired with its conversation."""
     shown = _shown(messages)
     size = estimate_tokens(compact(shown))
     topics = [words(text) for conversation in shown for _, _, text in conversation]
@@ -171,9 +174,7 @@ def _share(size: int, share: float, floor: int, ceiling: int) -> int:
 
 
 def _parse(answer: str) -> _Reply:
-    reply = parse_json(answer, _Reply)
-    if not reply.model_fields_set and "{}" not in "".join(answer.split()):
-        raise unusable("it has no lessons, memories or kinds")
+    reply = parse_reply(answer, _Reply, "it has no lessons, memories or kinds")
     if reply.lessons and not any(each_valid(_Lesson, reply.lessons)):
         raise unusable("none of its lessons cites a message")
     return reply
@@ -187,8 +188,8 @@ def _verified(
     for kind in reversed(MessageKind):
         for number in found.keys() & ((reply.kinds or {}).get(kind) or ()):
             found[number].kind = kind
-    for said in each_valid(_Lesson, reply.lessons):
-        for number, citation in _citations(said, texts, named):
+    for reported in each_valid(_Lesson, reply.lessons):
+        for number, citation in _citations(reported, texts, named):
             found[number].citations.append(citation)
     for memory in each_valid(_Memory, reply.memories):
         text, message = usable_rule(memory.text), messages.get(memory.number, Exchange(""))
@@ -201,19 +202,19 @@ def _verified(
 
 
 def _citations(
-    said: _Lesson, texts: Mapping[int, str], named: Mapping[str, Known | OwnRule]
+    reported: _Lesson, texts: Mapping[int, str], named: Mapping[str, Known | OwnRule]
 ) -> Iterator[tuple[int, Citation]]:
-    same, against = named.get(said.id or ""), named.get(said.against or "")
-    topic, scope = keywords((said.topic or "").split(), 6), said.scope
+    same, against = named.get(reported.id or ""), named.get(reported.against or "")
+    topic, scope = keywords((reported.topic or "").split(), 6), reported.scope
     if same and same is not against:
         rule = same.pattern.rule if isinstance(same, Known) else same.text
     else:
-        same, rule = None, usable_rule(said.rule)
-    subject = subject_of(rule) if said.subject is None else keywords(said.subject, 4)
+        same, rule = None, usable_rule(reported.rule)
+    subject = subject_of(rule) if reported.subject is None else keywords(reported.subject, 4)
     if isinstance(same, Known):
         subject, topic = same.pattern.subject, tuple(same.keywords.split())
         scope = same.pattern.meant_for
-    for number, claimed, *strength in filter(None, said.said):
+    for number, claimed, *strength in filter(None, reported.said):
         if rule and (quote := quote_around(texts.get(number, ""), claimed)):
             firm = strength == ["firm"]
             lesson = Lesson(rule, firm, type_of(rule, scope), scope, subject, topic)

@@ -1,4 +1,4 @@
-"""Having the model read the waiting turns: which go when, several calls at a time."""
+"""Send waiting messages to the model in batches, within its budget, and file what it finds."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,10 @@ from datetime import timedelta
 from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.config.llm import Budget
-from lessond.lessons.filing import Filing, Link
+from lessond.lessons.filing import Filing, Link, sighting_in
 from lessond.lessons.languages import is_beyond_offline
 from lessond.lessons.lesson import Reading
-from lessond.lessons.offline.reading import read_offline, sighting_in
+from lessond.lessons.offline.reading import read_offline
 from lessond.lessons.own_rules import OwnRule, line_for, own_rules
 from lessond.lessons.policy import current_policy
 from lessond.lessons.prompting import Known, known_lessons
@@ -38,12 +38,12 @@ CALLS_AT_ONCE = 4
 SHARE_KEPT_FROM_HISTORY = 0.2
 IS_NEW_FOR = timedelta(days=1)
 
-Batch = dict[int, Message]
+Batch = dict[int, Message]  # by row id
 
-# How many turns go in one call, by how often the model has failed on them: the one that it
+# How many messages go in one call, by how often the model has failed on them. One that it
 # cannot read ends up alone, and then keeps its offline reading.
 _BATCH_SIZES = (MESSAGES_TO_A_CALL, 24, 4, 1)
-_TURNS_WEIGHED = 1500
+_MESSAGES_WEIGHED = 1500
 _TOKENS_FOR_A_FULL_CALL = 2 * TOKENS_TO_A_CALL
 _SHORTEST_MESSAGE = 8  # in bytes: "ok" and "go on" hold nothing to pay a model for
 _CONFIDENCE = 0.9
@@ -64,7 +64,7 @@ class ReadingRound:
 
 
 def welcome_a_new_model(app: App) -> None:
-    """What one model failed on, or never saw, is put to the next."""
+    """If the model has changed, queue again what the last one failed on or never saw."""
     llm = app.settings.llm
     setting = llm and [llm.provider, llm.base_url, llm.model, llm.detect, app.settings.logs.ignore]
     reader = setting and tombstone("project", repr(setting))
@@ -77,24 +77,23 @@ def welcome_a_new_model(app: App) -> None:
 
 
 def note_an_outage(app: App) -> None:
-    """Retention may erase what is read offline meanwhile, so the next start looks for that."""
+    """Make the next start look for messages that retention erased before the model read them."""
     with app.store.write() as tx:
         keyvalue.put(tx, "reader", None)
 
 
 def learn_with_model(app: App, most: int, *, at_once: bool) -> ReadingRound:
-    """Read a few batches of up to `most` turns, newest first, in place of offline readings.
+    """Read a few batches of up to `most` messages, newest first, in place of offline readings.
 
     Unless `at_once`, a conversation that is still going on waits for more to be said. Raises
-    ModelError, with its turns still waiting, if the model is down or out of budget.
+    ModelError, with its messages still waiting, if the model is down or out of budget.
     """
     assert app.model
     (batches, failures), done = _next_batches(app, most, at_once), ReadingRound()
     if not batches:
         return done
-    projects = Projects(app)
     with app.store.read() as tx:
-        lessons = known_lessons(tx, lambda project: not projects.is_ignored(project))
+        lessons = known_lessons(tx, Projects(app))
     # On a last try a message goes bare, since it may be the context that is refused.
     context = None if failures == len(_BATCH_SIZES) - 1 else lessons
     outage = None
@@ -121,7 +120,7 @@ def learn_with_model(app: App, most: int, *, at_once: bool) -> ReadingRound:
 def understand(
     app: App, messages: Sequence[tuple[str, Exchange]], context: Context
 ) -> list[Understood]:
-    """One call at most. What is too short to matter, or not to be learned, is not sent."""
+    """Read messages in at most one call. Very short and forbidden ones are not sent."""
     assert app.model
     policy, found = current_policy(app), [Understood() for _ in messages]
     sent = [
@@ -139,7 +138,7 @@ def understand(
 def readings_of(
     app: App, message: Exchange, found: Understood
 ) -> list[tuple[Reading, Citation | None]]:
-    """One for each lesson, as the learning rules file would have it, and never none."""
+    """Give a reading for each cited lesson, or one with no lesson, under the learning rules."""
     readings: list[tuple[Reading, Citation | None]] = []
     citations: Sequence[Citation | None] = found.citations
     for cited in citations or [None]:
@@ -152,6 +151,7 @@ def readings_of(
 
 
 def in_calls(messages: Sequence[Exchange], most: int = MESSAGES_TO_A_CALL) -> Iterator[slice]:
+    """Cut messages into runs that each fit in one call."""
     start = tokens = 0
     for index, message in enumerate(messages):
         cost = tokens_for(message)
@@ -163,8 +163,14 @@ def in_calls(messages: Sequence[Exchange], most: int = MESSAGES_TO_A_CALL) -> It
         yield slice(start, len(messages))
 
 
+def link_to(named: Known | OwnRule | None, relation: Relation) -> Link:
+    if isinstance(named, OwnRule):
+        return line_for(named, relation)
+    return named.pattern.id if named else None
+
+
 def _next_batches(app: App, most: int, at_once: bool) -> tuple[list[Batch], int]:
-    """With how often the model has failed on their turns."""
+    """Choose the batches to send next. Also return how often the model has failed on them."""
     assert app.model
     left = app.model.remaining(Budget.DAILY)
     for_history = left - app.model.settings.daily_tokens * SHARE_KEPT_FROM_HISTORY
@@ -173,15 +179,15 @@ def _next_batches(app: App, most: int, at_once: bool) -> tuple[list[Batch], int]
     for failures, size in enumerate(_BATCH_SIZES):
         waiting = _sendable(app, failures)
         if for_history < 0:
-            new = {i: said for i, said in waiting.items() if app.now() - said.at < IS_NEW_FOR}
+            new = {i: each for i, each in waiting.items() if app.now() - each.at < IS_NEW_FOR}
             waiting, is_held_back = new, is_held_back or len(new) < len(waiting)
         by_project: dict[str | None, Batch] = defaultdict(dict)
-        for turn_id, said in waiting.items():
-            by_project[said.origin.project][turn_id] = said
+        for row_id, message in waiting.items():
+            by_project[message.origin.project][row_id] = message
         due = (p for p in by_project.values() if at_once or failures or _is_due(app, p, left))
         batches = [batch for project in due for batch in _cut(project, min(size, most), calls)]
         if batches:
-            batches.sort(key=lambda batch: max(said.at for said in batch.values()), reverse=True)
+            batches.sort(key=lambda batch: max(each.at for each in batch.values()), reverse=True)
             return batches[:calls], failures
     if is_held_back:
         raise HistoryWaitsError
@@ -189,12 +195,12 @@ def _next_batches(app: App, most: int, at_once: bool) -> tuple[list[Batch], int]
 
 
 def _sendable(app: App, failures: int) -> Batch:
-    """The one gate through which messages leave: `logs.ignore` may have grown since they came."""
+    """Load waiting messages, less any that `logs.ignore` has come to cover since they arrived."""
     projects = Projects(app)
     while True:
         with app.store.read() as tx:
-            waiting = messages.unread_by_model(tx, failures, _TURNS_WEIGHED)
-        ignored = [i for i, said in waiting.items() if projects.ignores(said)]
+            waiting = messages.unread_by_model(tx, failures, _MESSAGES_WEIGHED)
+        ignored = [i for i, message in waiting.items() if projects.ignores(message)]
         if not ignored:
             return waiting
         with app.store.write() as tx:
@@ -202,30 +208,30 @@ def _sendable(app: App, failures: int) -> Batch:
 
 
 def _is_due(app: App, waiting: Batch, tokens_left: int) -> bool:
-    """A call costs as much as a dozen messages, so they go together unless one cannot wait."""
+    """A call costs as much as a dozen messages, so they wait for company unless one is urgent."""
     assert app.model
-    settings, said = app.settings.memory, list(waiting.values())
-    is_quiet = app.now() - min(s.at for s in said) >= timedelta(minutes=settings.quiet_minutes)
-    if is_quiet or len(said) >= settings.after_messages:
+    settings, oldest = app.settings.memory, min(message.at for message in waiting.values())
+    is_quiet = app.now() - oldest >= timedelta(minutes=settings.quiet_minutes)
+    if is_quiet or len(waiting) >= settings.after_messages:
         return True
     has_room = tokens_left > app.model.settings.daily_tokens / 2
-    messages = [each.message for each in said]
+    exchanges = [message.message for message in waiting.values()]
     return any(
         reading.durable
         or reading.kind is MessageKind.REMEMBER
-        or (has_room and (reading.lesson is not None or is_beyond_offline(message.text)))
-        for message, reading in zip(messages, read_offline(app, messages), strict=True)
+        or (has_room and (reading.lesson is not None or is_beyond_offline(exchange.text)))
+        for exchange, reading in zip(exchanges, read_offline(app, exchanges), strict=True)
     )
 
 
 def _cut(project: Batch, size: int, most: int) -> Iterator[Batch]:
-    """From the newest conversation back. Within a batch, each conversation runs forward."""
+    """Batch from the newest conversation back. Within a batch, each conversation runs forward."""
     conversations: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for turn_id, said in project.items():
-        conversations[said.agent, said.conversation].append(turn_id)
-    ids = [turn_id for each in conversations.values() for turn_id in each][: size * most]
-    for part in in_calls([project[turn_id].message for turn_id in ids], size):
-        yield {turn_id: project[turn_id] for turn_id in reversed(ids[part])}
+    for row_id, message in project.items():
+        conversations[message.agent, message.conversation].append(row_id)
+    ids = [row_id for each in conversations.values() for row_id in each][: size * most]
+    for part in in_calls([project[row_id].message for row_id in ids], size):
+        yield {row_id: project[row_id] for row_id in reversed(ids[part])}
 
 
 def _ask(app: App, batch: list[Message], lessons: list[Known] | None) -> list[Understood]:
@@ -243,40 +249,34 @@ def _file(app: App, batch: Batch, answers: list[Understood]) -> None:
     with app.store.write() as tx:
         # The user may have had some of them forgotten while they were being read.
         present = [
-            turn_id for turn_id, said in batch.items() if messages.is_still(tx, turn_id, said)
+            row_id for row_id, message in batch.items() if messages.is_still(tx, row_id, message)
         ]
         filing, kinds = Filing(app, tx), {}
-        for turn_id in present:
-            filing.take_back(batch[turn_id])
-        for turn_id in sorted(present, key=lambda turn_id: (batch[turn_id].at, turn_id)):
-            said = batch[turn_id]
-            for reading, cited in readings_of(app, said.message, found[turn_id]):
-                kinds[turn_id] = reading.kind
-                _add(filing, said, reading, cited)
+        for row_id in present:
+            filing.take_back(batch[row_id])
+        for row_id in sorted(present, key=lambda row_id: (batch[row_id].at, row_id)):
+            message = batch[row_id]
+            for reading, cited in readings_of(app, message.message, found[row_id]):
+                kinds[row_id] = reading.kind
+                _add(filing, message, reading, cited)
         filing.finish()
         messages.mark_read(tx, kinds, Detector.MODEL)
-        messages.note_memories(tx, {turn_id: found[turn_id].memories for turn_id in present})
+        messages.note_memories(tx, {row_id: found[row_id].memories for row_id in present})
 
 
-def _add(filing: Filing, said: Message, reading: Reading, cited: Citation | None) -> None:
+def _add(filing: Filing, message: Message, reading: Reading, cited: Citation | None) -> None:
     if reading.lesson and cited:
         # What a trigger of the user's has made a standing order needs no second opinion.
         finder = Finder.GIVEN if reading.lesson.standing > cited.lesson.standing else Finder.MODEL
         links = link_to(cited.same, Relation.SAME), link_to(cited.against, Relation.OPPOSITE)
-        filing.add(sighting_in(said, cited.quote, reading, finder), *links)
+        filing.add(sighting_in(message, cited.quote, reading, finder), *links)
     elif reading.lesson:
-        quote = quote_for(said.message.text, reading.lesson.rule)
-        filing.add(sighting_in(said, quote, reading, Finder.GIVEN))
-
-
-def link_to(named: Known | OwnRule | None, relation: Relation) -> Link:
-    if isinstance(named, OwnRule):
-        return line_for(named, relation)
-    return named.pattern.id if named else None
+        quote = quote_for(message.message.text, reading.lesson.rule)
+        filing.add(sighting_in(message, quote, reading, Finder.GIVEN))
 
 
 def _note_failure(app: App, batch: Batch) -> None:
-    """Move the turns on to smaller batches. One that was alone gets a last try."""
+    """Move the messages on to smaller batches. One that was alone gets a last try."""
     last = len(_BATCH_SIZES) - 1
     smaller = next((n for n, size in enumerate(_BATCH_SIZES) if size < len(batch)), last)
     with app.store.write() as tx:

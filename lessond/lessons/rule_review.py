@@ -1,4 +1,4 @@
-"""Noticing rules that are ignored, idle or in the way, and proposing to reword or retire them."""
+"""Propose to reword or retire rules that are ignored, are idle, or keep a new rule out."""
 
 from itertools import combinations
 
@@ -29,6 +29,32 @@ def review_rules(app: App, *, everything: bool) -> None:
         with app.store.write() as tx:
             if patterns.get(tx, assessment.pattern.id) == assessment.pattern:
                 _act_on(app, tx, assessment)
+
+
+def make_room(app: App) -> None:
+    """Propose to retire a rule from each file whose token budget keeps a new rule out."""
+    with app.store.read() as tx:
+        waiting = [d for d in deliveries.unfinished(tx) if d.problem == OVER_BUDGET]
+        first_at_each_file = {d.destination.path: d for d in reversed(waiting)}.values()
+        questions = [(d, found) for d in first_at_each_file if (found := _least_missed(app, tx, d))]
+        asked = proposals.of_kind(tx, "retire", ProposalState.OPEN)
+    blocked = {None, *(delivery.id for delivery in waiting)}
+    needless = [
+        p for p in asked if p.details_as(RetirementDetails).get("makes_room_for") not in blocked
+    ]
+    if not questions and not needless:
+        return
+    with app.store.write() as tx:
+        for proposal in needless:
+            if proposals.get(tx, proposal.id).state is ProposalState.OPEN:
+                proposals.withdraw(tx, proposal.id, "no rule waits for room any more.")
+        for delivery, (key, pattern_id, why) in questions:
+            reason = (
+                f"{app.short(delivery.destination.path)} is at its token budget, so this rule "
+                f"waits: {delivery.rule} {why}"
+            )
+            details = RetirementDetails(reason=reason, makes_room_for=delivery.id)
+            _ask(app, tx, "retire", pattern_id, key, details)
 
 
 def _act_on(app: App, tx: Tx, assessment: Assessment) -> None:
@@ -63,39 +89,8 @@ def _why_flagged(assessment: Assessment) -> str:
     return " ".join(reasons)
 
 
-def make_room(app: App) -> None:
-    with app.store.read() as tx:
-        waiting = [d for d in deliveries.unfinished(tx) if d.problem == OVER_BUDGET]
-        first_at_each_file = {d.destination.path: d for d in reversed(waiting)}.values()
-        questions = [(d, found) for d in first_at_each_file if (found := _least_missed(app, tx, d))]
-        asked = proposals.of_kind(tx, "retire", ProposalState.OPEN)
-    blocked = {None, *(delivery.id for delivery in waiting)}
-    needless = [
-        p for p in asked if p.details_as(RetirementDetails).get("makes_room_for") not in blocked
-    ]
-    if not questions and not needless:
-        return
-    with app.store.write() as tx:
-        for proposal in needless:
-            if proposals.get(tx, proposal.id).state is ProposalState.OPEN:
-                proposals.withdraw(tx, proposal.id, "no rule waits for room any more.")
-        for delivery, (key, pattern_id, why) in questions:
-            reason = (
-                f"{app.short(delivery.destination.path)} is at its token budget, so this rule "
-                f"waits: {delivery.rule} {why}"
-            )
-            _ask(
-                app,
-                tx,
-                "retire",
-                pattern_id,
-                key,
-                {"reason": reason, "makes_room_for": delivery.id},
-            )
-
-
 def _least_missed(app: App, tx: ReadTx, blocked: Delivery) -> tuple[str, int, str] | None:
-    """Which rule to give up for a blocked one, unless that has been asked about this file."""
+    """Choose a rule to give up, as (proposal key, pattern id, reason), unless already asked."""
     path = blocked.destination.path
     written = [
         d for d in deliveries.to_file(tx, path) if d.state is deliveries.DeliveryState.WRITTEN

@@ -1,4 +1,4 @@
-"""Putting a rule into force, taking it out, and rewording it."""
+"""Confirm, retire, reinstate and reword rules."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
@@ -19,11 +19,9 @@ from lessond.store import proposals
 from lessond.store.database import Row, Tx, stamp
 from lessond.store.proposals import ProposalState
 
-# A rule as it stood, kept in the proposal that changed it so that undo can put it back.
-
 
 class Snapshot(TypedDict):
-    """A rule as it stood when it was taken out, which is all that putting it back needs."""
+    """A rule as it stood, kept in the proposal that changed it so that undo can put it back."""
 
     pattern: int
     rule: str
@@ -108,6 +106,6 @@ def reword(tx: Tx, pattern_id: int, rule: str) -> None:
 
 
 def update_opposites(app: App, tx: Tx, pattern_id: int) -> None:
-    """Their open proposals become reversals, or cease to be."""
+    """Turn the open proposals of opposite patterns into reversals, or back into plain rules."""
     for opposite in patterns.opposites(tx, pattern_id):
         keep_proposal_in_step(app, tx, opposite.id)

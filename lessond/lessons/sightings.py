@@ -25,12 +25,12 @@ class Finder(StrEnum):
 
 @dataclass(frozen=True)
 class Sighting:
-    said: Message  # its text is only the words that show the lesson
+    source: Message  # its text is only the words that show the lesson
     lesson: Lesson
     durable: bool
     weight: float
     found_by: Finder
-    template: str | None = None  # a digest of its message, if that may be a canned one
+    template: str | None = None  # a hash of its message, if that may be a saved prompt
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Tally:
 
 
 def add(tx: Tx, pattern_id: int, sighting: Sighting) -> None:
-    """A message counts once for a pattern, however many of its sentences show it."""
-    lesson, said = sighting.lesson, sighting.said
+    """Store a sighting. A message counts once for a pattern, however many sentences show it."""
+    lesson, source = sighting.lesson, sighting.source
     rest = json.dumps([lesson.type, lesson.scope, lesson.subject, lesson.keywords])
-    *columns, previous = said.columns()
+    *columns, previous = source.columns()
     tx.conn.execute(
         "INSERT INTO sightings (agent, message, conversation, at, day, project, skill, quote,"
         " previous, pattern_id, durable, weight, rule, standing, lesson, found_by, template)"
@@ -54,7 +54,7 @@ def add(tx: Tx, pattern_id: int, sighting: Sighting) -> None:
         " ON CONFLICT (agent, message, pattern_id) DO UPDATE SET"
         " durable = max(durable, excluded.durable), standing = max(standing, excluded.standing)",
         (
-            *(*columns, previous if said.origin.skill else ""),
+            *(*columns, previous if source.origin.skill else ""),
             *(pattern_id, sighting.durable, sighting.weight, lesson.rule, lesson.standing, rest),
             *(sighting.found_by, sighting.template),
         ),
@@ -62,7 +62,7 @@ def add(tx: Tx, pattern_id: int, sighting: Sighting) -> None:
 
 
 def given_by(tx: ReadTx, agent: str, message_id: str) -> dict[int, int]:
-    """The sightings of one message, each with its pattern."""
+    """Map the ids of one message's sightings to the ids of their patterns."""
     sql = "SELECT id, pattern_id FROM sightings WHERE agent = ? AND message = ?"
     return dict(tx.select(sql, agent, message_id))
 
@@ -113,7 +113,7 @@ def projects(tx: ReadTx, pattern_id: int) -> list[str | None]:
 
 
 def days(tx: ReadTx, pattern_id: int) -> dict[Day, datetime]:
-    """Each with the time of its first sighting."""
+    """Map each conversation day on which a pattern was seen to its first sighting's time."""
     sql = (
         "SELECT min(at), agent, conversation, day FROM sightings WHERE pattern_id = ?"
         " GROUP BY agent, conversation, day"
@@ -134,7 +134,7 @@ def heaviest(tx: ReadTx, pattern_id: int) -> Sighting | None:
 
 
 def of_pattern(tx: ReadTx, pattern_id: int, latest: int = -1) -> dict[int, Sighting]:
-    """By id, oldest first."""
+    """Return a pattern's sightings by id, oldest first, or only the `latest` so many."""
     found = _select(tx, "pattern_id = ? ORDER BY at DESC, id DESC LIMIT ?", pattern_id, latest)
     return dict(reversed(found.items()))
 
@@ -151,7 +151,7 @@ def _select(tx: ReadTx, clause: str, *params: object) -> dict[int, Sighting]:
             tuple(subject),
             tuple(keywords),
         )
-        said = Message.of(row, row["quote"])
+        source = Message.of(row, row["quote"])
         finder = Finder(row["found_by"])
-        found[row["id"]] = Sighting(said, lesson, bool(row["durable"]), row["weight"], finder)
+        found[row["id"]] = Sighting(source, lesson, bool(row["durable"]), row["weight"], finder)
     return found

@@ -1,4 +1,4 @@
-"""Applying the stage machine to a pattern, and keeping its proposal in step."""
+"""Move a pattern to the stage that its evidence earns, and open or withdraw its proposal."""
 
 from dataclasses import asdict, replace
 from datetime import datetime
@@ -23,7 +23,7 @@ ADOPTING = ("rule", "reversal", "replace")  # the kinds of proposal that a pendi
 
 
 def restage(app: App, tx: Tx, pattern_id: int, cause: str, at: datetime | None = None) -> None:
-    """Bring a pattern into line with its evidence, which has just changed for `cause`."""
+    """Update a pattern's wording, stage and proposal after its evidence changed for `cause`."""
     pattern = patterns.get(tx, pattern_id)
     if pattern.stage is Stage.CONFIRMED:
         patterns.update(tx, pattern_id, needs_review=True)
@@ -40,7 +40,7 @@ def restage(app: App, tx: Tx, pattern_id: int, cause: str, at: datetime | None =
 
 
 def restage_all(app: App, tx: Tx, cause: str) -> None:
-    """For when time has passed, or the stage numbers or the user's own files have changed."""
+    """Restage what time, new stage numbers or edits to the user's own files have outdated."""
     for pattern in patterns.at_stages(tx):
         if _has_lost_its_line(app, tx, pattern):
             _let_go(app, tx, pattern)
@@ -55,7 +55,7 @@ def restage_all(app: App, tx: Tx, cause: str) -> None:
 
 
 def raise_to(app: App, tx: Tx, pattern_id: int, stage: Stage, cause: str) -> None:
-    """Lift a pattern on a person's word, whatever was decided about it before."""
+    """Raise a pattern because a person asked, whatever was decided about it before."""
     now = app.now()
     patterns.update(tx, pattern_id, declined=False, raised_to=stage, raised_at=now)
     patterns.move(tx, pattern_id, stage, cause, now)
@@ -79,13 +79,13 @@ def evidence_for(app: App, tx: ReadTx, pattern: Pattern) -> Evidence:
 
 
 def replaced_by(tx: ReadTx, pattern: Pattern, reach: Reach) -> list[Pattern]:
-    """The confirmed rules that cannot stand beside this one, less the user's own lines."""
+    """List the confirmed rules that this one would retire. The user's own lines are left out."""
     rivals = (rule for rule in opposite_rules(tx, pattern) if reach.displaces(rule.reach))
     return [rule for rule in rivals if deliveries.of_pattern(tx, rule.id) or not rule.is_own_rule]
 
 
 def keep_proposal_in_step(app: App, tx: Tx, pattern_id: int, urgency: int | None = None) -> None:
-    """A pattern has an open question about adopting it exactly while it is pending."""
+    """Give a pending pattern one open proposal to adopt it, and any other undecided one none."""
     pattern = patterns.get(tx, pattern_id)
     if pattern.stage is Stage.CONFIRMED:
         return
@@ -120,7 +120,7 @@ def _advance(
     if stage is Stage.UNSURE and pattern.retired_at:
         return pattern.stage
     if promotion := early_promotion(evidence, rules, now):
-        # Kept, or the slow fall in confidence would take the card away again.
+        # This is stored, or the slow fall in confidence would take the card away again.
         patterns.update(tx, pattern.id, raised_to=highest(promotion, pattern.raised_to))
     if stage is not pattern.stage:
         if stage is Stage.ARCHIVED:
@@ -174,7 +174,7 @@ def _has_lost_its_line(app: App, tx: ReadTx, pattern: Pattern) -> bool:
 
 
 def _let_go(app: App, tx: Tx, pattern: Pattern) -> None:
-    """The user has removed the sentence, so its past repeats are no reason to offer it back."""
+    """Archive a pattern whose sentence the user deleted, so that it is not offered back."""
     now = app.now()
     patterns.update(tx, pattern.id, own_line=None, retired_at=now, raised_to=None, raised_at=None)
     if not pattern.declined:

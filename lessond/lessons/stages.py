@@ -55,20 +55,13 @@ def is_due(evidence: Evidence, rules: StageRules) -> bool:
     return evidence.standing or evidence.sightings >= rules.pending_at
 
 
-def earned_stage(evidence: Evidence, rules: StageRules) -> Stage:
-    """What the sightings alone are worth."""
-    if is_due(evidence, rules):
-        return Stage.PENDING if evidence.ready else Stage.EMERGING
-    return Stage.EMERGING if evidence.sightings >= rules.emerging_at else Stage.TENTATIVE
-
-
 def early_promotion(evidence: Evidence, rules: StageRules, now: datetime) -> Stage | None:
     """The stage above the earned one, if confidence warrants it.
 
     It takes feedback: without any, confidence only restates the count, and would overrule a user
     who has asked for more than three sightings.
     """
-    earned = earned_stage(evidence, rules)
+    earned = _earned_stage(evidence, rules)
     if evidence.effectiveness is None or is_due(evidence, rules) or not evidence.ready:
         return None
     if confidence(evidence.sightings, evidence.effectiveness, evidence.last_seen, now) < CONFIDENT:
@@ -90,9 +83,16 @@ def next_stage(evidence: Evidence, rules: StageRules, now: datetime) -> Stage:
     active_at = max(evidence.last_seen, evidence.offered_at or evidence.last_seen)
     if now - active_at >= rules.archive_after and not is_owed_a_turn:
         return Stage.ARCHIVED
-    earned = earned_stage(evidence, rules)
+    earned = _earned_stage(evidence, rules)
     stage = highest(earned, evidence.raised_to, early_promotion(evidence, rules, now)) or earned
     doubted = evidence.effectiveness is not None and evidence.effectiveness <= INEFFECTIVE
     if doubted and not evidence.seen_since_vote:
         return LADDER[max(0, LADDER.index(stage) - 1)]
     return stage
+
+
+def _earned_stage(evidence: Evidence, rules: StageRules) -> Stage:
+    """The stage that the sightings alone would give."""
+    if is_due(evidence, rules):
+        return Stage.PENDING if evidence.ready else Stage.EMERGING
+    return Stage.EMERGING if evidence.sightings >= rules.emerging_at else Stage.TENTATIVE

@@ -13,7 +13,7 @@ from lessond.handlers import decisions
 from lessond.handlers.status import status
 from lessond.lessons import patterns
 from lessond.lessons.assessment import Assessment, Assessor, learning_stats
-from lessond.lessons.destinations import outcome
+from lessond.lessons.previews import outcome
 from lessond.lessons.stages import LADDER, Stage
 from lessond.report.rules import Headline, RuleStanding, headline
 from lessond.skills import score_history

@@ -9,7 +9,6 @@ from lessond.lessons.imports import parse_journal
 from lessond.lessons.imports.entries import Format
 from lessond.lessons.lesson import LessonType
 from lessond.scopes import Scope
-from lessond.text.cues import MessageKind
 
 CORRECTIONS = """# Corrections
 
@@ -82,7 +81,6 @@ def test_both_forms_of_correction_are_read_and_examples_are_not():
     ("wording", "rule"),
     [
         ("Changed indents from tabs -> spaces.", "Use spaces instead of tabs for indents"),
-        ("把长段落 → 列表", "用列表，不要用长段落"),
         ("Build fails → clear the cache", "Build fails → clear the cache"),
     ],
 )
@@ -109,7 +107,7 @@ def test_a_learning_carries_its_history():
     entry = only(learning(status="wont_fix", extra=f"### Metadata\n{metadata}"))
     assert entry.at == datetime(2026, 3, 4, 2, tzinfo=UTC)
     assert entry.last_seen == datetime(2026, 4, 1).astimezone()
-    assert (entry.kind, entry.count, entry.declined) == (MessageKind.CORRECTION, 100, True)
+    assert (entry.count, entry.declined) == (100, True)
     assert entry.lesson.rule == "Use uv, not pip"
 
 

@@ -1,4 +1,4 @@
-"""Lessons that another tool has logged, taken in as sightings. Importing never confirms."""
+"""Import the lessons that another tool has logged, as sightings. An import confirms nothing."""
 
 import os
 import re
@@ -36,6 +36,10 @@ from lessond.text.redaction import redact
 _LEARNINGS_TITLE = re.compile(r"\blearnings\b|学习(?:记录|日志)", re.I)
 _CORRECTIONS_TITLE = re.compile(r"\bcorrections\b|correction log|[纠更修]正(?:记录|日志)", re.I)
 
+_AGENT = "import"
+_WEIGHT = 3  # as much as the surest offline reading
+_MAX_BYTES = 4 << 20
+
 
 def parse_journal(text: str) -> Journal:
     page = read_page(text)
@@ -47,30 +51,6 @@ def parse_journal(text: str) -> Journal:
         except (BadEntryError, UnclearDateError) as error:
             skipped.append(f"line {each.line}: {error}")
     return Journal(format, distinct(entries), (*skipped, *page.problems))
-
-
-def _recognise(lines: list[Line]) -> tuple[Format, Sequence[CorrectionEntry | Learning]]:
-    learnings = find_learnings(lines)
-    if any(each.label for each in learnings):
-        return Format.LEARNINGS, learnings
-    corrections = find_corrections(lines)
-    title = next((line.text for line in lines if line.shape is LineShape.HEADING), "")
-    if any("correction" in each.fields for each in corrections):
-        return Format.CORRECTIONS, corrections
-    # With no entry yet, only the title can say which template this is.
-    if _LEARNINGS_TITLE.search(title):
-        return Format.LEARNINGS, learnings
-    if _CORRECTIONS_TITLE.search(title):
-        return Format.CORRECTIONS, corrections
-    raise InputError(
-        'This is neither a corrections.md (entries under "## YYYY-MM-DD") nor a LEARNINGS.md '
-        '(entries headed "## [LRN-YYYYMMDD-XXX] category"). Nothing was imported.'
-    )
-
-
-_AGENT = "import"
-_WEIGHT = 3  # as much as the surest offline reading
-_MAX_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -94,7 +74,7 @@ def import_journal(app: App, path: Path) -> Imported:
     for entry in sorted(journal.entries, key=lambda entry: entry.at):
         with app.store.write() as tx:
             for sighting in _sightings(app, entry, Origin(project)):
-                if messages.claim(tx, _AGENT, sighting.said.id):
+                if messages.claim(tx, _AGENT, sighting.source.id):
                     _file(app, tx, sighting)
                     added += 1
     return Imported(str(path), journal.format, len(journal.entries), added, journal.skipped)
@@ -120,15 +100,34 @@ def import_watched(app: App) -> list[Imported]:
 
 
 def log_correction(app: App, text: str, conversation: str, project: str | None) -> int:
-    """File a lesson that a program vouches for. Returns its pattern's id."""
+    """File a correction that came through the Python API, and return its pattern's id."""
     message = Exchange(typed_rule(text))
     if current_policy(app).forbids(message.text):
         raise InputError(f"{policy_file(app)} says never to learn this. Nothing was stored.")
     lesson = read_offline(app, [message])[0].lesson or lesson_from(message.text)
     origin = Origin(Projects(app).root_of(project))
-    said = Message("api", uuid.uuid4().hex, conversation, app.now(), origin, message)
+    source = Message("api", uuid.uuid4().hex, conversation, app.now(), origin, message)
     with app.store.write() as tx:
-        return file_sighting(app, tx, Sighting(said, lesson, True, _WEIGHT, Finder.GIVEN))
+        return file_sighting(app, tx, Sighting(source, lesson, True, _WEIGHT, Finder.GIVEN))
+
+
+def _recognise(lines: list[Line]) -> tuple[Format, Sequence[CorrectionEntry | Learning]]:
+    learnings = find_learnings(lines)
+    if any(each.label for each in learnings):
+        return Format.LEARNINGS, learnings
+    corrections = find_corrections(lines)
+    title = next((line.text for line in lines if line.shape is LineShape.HEADING), "")
+    if any("correction" in each.fields for each in corrections):
+        return Format.CORRECTIONS, corrections
+    # With no entry yet, only the title can say which template this is.
+    if _LEARNINGS_TITLE.search(title):
+        return Format.LEARNINGS, learnings
+    if _CORRECTIONS_TITLE.search(title):
+        return Format.CORRECTIONS, corrections
+    raise InputError(
+        'This is neither a corrections.md (entries under "## YYYY-MM-DD") nor a LEARNINGS.md '
+        '(entries headed "## [LRN-YYYYMMDD-XXX] category"). Nothing was imported.'
+    )
 
 
 def _file(app: App, tx: Tx, sighting: Sighting) -> None:
@@ -146,10 +145,12 @@ def _sightings(app: App, entry: JournalEntry, origin: Origin) -> list[Sighting]:
 
     def sighting(name: str, conversation: int, *, standing: bool = False) -> Sighting:
         at = entry.last_seen if conversation > 1 else entry.at
-        said = Message(
+        source = Message(
             _AGENT, f"{entry.id}:{name}", f"{entry.id}:{conversation}", at, origin, message
         )
-        return Sighting(said, replace(entry.lesson, standing=standing), True, _WEIGHT, Finder.GIVEN)
+        return Sighting(
+            source, replace(entry.lesson, standing=standing), True, _WEIGHT, Finder.GIVEN
+        )
 
     # An agent's own note is kept in sight, but only the user's words can bring it to a card.
     repeats = entry.count if entry.from_user else 1

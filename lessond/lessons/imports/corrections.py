@@ -14,13 +14,11 @@ from lessond.lessons.imports.entries import (
 )
 from lessond.lessons.lesson import LessonType, lesson_from
 from lessond.scopes import Scope
-from lessond.text.cues import MessageKind
 from lessond.text.dates import aware, has_date, has_time, read_moment
 from lessond.text.markdown import Line, LineShape
 
 _ALIASES = {
     **dict.fromkeys(("纠正", "更正", "修正", "纠正内容"), "correction"),
-    **dict.fromkeys(("上下文", "背景", "场景"), "context"),
     **dict.fromkeys(("次数", "计数"), "count"),
     **dict.fromkeys(("确认", "已确认"), "confirmed"),
     **dict.fromkeys(("行动", "操作"), "action"),
@@ -37,7 +35,7 @@ _STAMPED = re.compile(r"\[([^\]]{4,40})\](?!\() ?(.*)")
 _TEMPLATE = re.compile("HH:MM|YYYY")
 _QUOTED = re.compile(r'["“「]([^"“”「」]*)["”」]')
 _ARROW = re.compile(r"→|[-=]>")
-_CHANGE_VERB = re.compile(r"(changed:? (?:from )?)|(?:把|将|改[:：]|修改[:：]) ?", re.I)
+_CHANGE = re.compile(r"changed:? (?:from )?(.+?) ?(?:→|[-=]>) ?(.*[^ .。])[ .。]*", re.I)
 _YES = re.compile(r"\W*(?:yes|true|confirmed|是|已确认)", re.I)
 _NO = re.compile(r"\W*(?:no\b(?! ?[(,]? ?(?:yet|pending))|rejected|declined|否|拒绝)", re.I)
 _PROMOTED = re.compile(r"(?:^|[→>(（,;] ?)(?:promoted|已[晋提]升)", re.I)
@@ -71,7 +69,6 @@ class CorrectionEntry:
             id=entry_id(moment.isoformat(), wording),
             at=aware(moment),
             last_seen=aware(moment),
-            kind=MessageKind.CORRECTION,
             lesson=lesson_from(_imperative(wording[:LONGEST_TEXT]), type, scope),
             text=wording[:LONGEST_TEXT],
             count=repeats(count or "".join(re.findall(r"\d{1,9} ?/", answer)[:1])),
@@ -82,7 +79,7 @@ class CorrectionEntry:
 
 
 def find_corrections(lines: Iterable[Line]) -> list[CorrectionEntry]:
-    """Everything that looks like an entry, whether or not it can be read."""
+    """Collect everything that looks like an entry, whether or not it can be read."""
     found: list[CorrectionEntry] = []
     for heading, day, body in _blocks(lines):
         found += _entries_under(heading, day, body)
@@ -90,7 +87,7 @@ def find_corrections(lines: Iterable[Line]) -> list[CorrectionEntry]:
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[tuple[Line, str, list[Line]]]:
-    """Each heading, with the heading that dates it and the lines below it."""
+    """Yield each heading, with the heading that dates it and the lines below it."""
     heading = day = Line(1, LineShape.HEADING, "")
     body: list[Line] = []
     for line in lines:
@@ -137,13 +134,10 @@ def _entries_under(heading: Line, day: str, body: list[Line]) -> list[Correction
 
 
 def _imperative(wording: str) -> str:
-    """An order in place of "Changed X → Y"; anything else as it stands."""
-    verb = _CHANGE_VERB.match(wording)
-    sides = [side.strip(" .。") for side in _ARROW.split(wording[verb.end() :])] if verb else []
-    if not verb or len(sides) != 2 or not all(sides):
+    """Turn "Changed X → Y" into "Use Y instead of X", and leave anything else alone."""
+    change = _CHANGE.fullmatch(wording) if len(_ARROW.findall(wording)) == 1 else None
+    if not change:
         return wording
-    old, new = sides
-    if not verb[1]:
-        return f"用{new}，不要用{old}"
+    old, new = change.groups()
     what, named, was = old.partition(" from ")
     return f"Use {new} instead of {was} for {what}" if named else f"Use {new} instead of {old}"

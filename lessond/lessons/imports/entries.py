@@ -1,4 +1,4 @@
-"""What a journal holds, whichever tool wrote it."""
+"""The entries of an imported file, and the field syntax that both formats share."""
 
 import hashlib
 import re
@@ -8,7 +8,6 @@ from datetime import datetime
 from enum import StrEnum
 
 from lessond.lessons.lesson import Lesson
-from lessond.text.cues import MessageKind
 from lessond.text.words import simplified
 
 MOST_REPEATS = 100
@@ -27,7 +26,6 @@ class JournalEntry:
     id: str  # survives edits to the count and status, and moves within the file
     at: datetime
     last_seen: datetime
-    kind: MessageKind
     lesson: Lesson
     text: str  # the entry's own words, as evidence
     count: int
@@ -53,7 +51,7 @@ def entry_id(*identity: str) -> str:
 
 
 def distinct(entries: Iterable[JournalEntry]) -> tuple[JournalEntry, ...]:
-    """Of an entry that was pasted twice, the copy that got furthest."""
+    """Keep one copy of each entry: a decided one if there is one, or else the most repeated."""
     copies: dict[str, list[JournalEntry]] = {}
     for entry in entries:
         copies.setdefault(entry.id, []).append(entry)

@@ -14,7 +14,6 @@ from lessond.lessons.imports.entries import (
     repeats,
 )
 from lessond.lessons.lesson import LONGEST_RULE, lesson_from
-from lessond.text.cues import MessageKind
 from lessond.text.dates import aware, has_date, read_moment
 from lessond.text.markdown import Line, LineShape
 
@@ -68,9 +67,6 @@ class Learning:
             id=entry_id(self.label, logged.isoformat(), summary or action),
             at=min(moments),
             last_seen=max(moments),
-            kind=MessageKind.CORRECTION
-            if _CORRECTION.match(self.category)
-            else MessageKind.REMEMBER,
             lesson=lesson_from(_rule(summary, action)),
             text="\n".join(filter(None, (summary, details, action)))[:LONGEST_TEXT],
             count=repeats(self.fields.get("recurrence-count", "")),
@@ -91,7 +87,7 @@ class Learning:
 
 
 def find_learnings(lines: Iterable[Line]) -> list[Learning]:
-    """Everything that looks like an entry, whether or not it can be read."""
+    """Collect everything that looks like an entry, whether or not it can be read."""
     found: list[Learning] = []
     current: Learning | None = None
     level, part = 2, ""
@@ -108,7 +104,7 @@ def find_learnings(lines: Iterable[Line]) -> list[Learning]:
         else:
             current = None
             if has_date(line.text):
-                found.append(Learning(line.number, "", ""))  # to be reported, not lost
+                found.append(Learning(line.number, "", ""))  # to be reported as skipped
     return found
 
 

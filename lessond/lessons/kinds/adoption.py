@@ -1,15 +1,15 @@
-"""A pending pattern asks to become a rule. As a reversal, it also displaces its opposite."""
+"""The `rule` and `reversal` proposals: adopt a pending pattern, and retire its opposite."""
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, View
 from lessond.delivery import deliveries
 from lessond.delivery.deliveries import Destination
 from lessond.errors import InputError, LessondError
-from lessond.lessons import destinations, patterns, rules, sightings
+from lessond.lessons import patterns, previews, rules, sightings
 from lessond.lessons.destinations import choices
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.policy import current_policy
-from lessond.lessons.policy.steering import StandingAnswer as Offer
+from lessond.lessons.policy.steering import StandingAnswer
 from lessond.lessons.rules import AdoptionDetails
 from lessond.lessons.stage_changes import keep_proposal_in_step, raise_to, replaced_by
 from lessond.lessons.stages import Stage
@@ -25,10 +25,10 @@ class Adoption:
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
         pattern = pattern_of(tx, proposal)
-        said = said_how_often(tx, pattern)
+        how_often = said_how_often(tx, pattern)
         if proposal.state is ProposalState.APPROVED:
             written = deliveries.of_pattern(tx, pattern.id)
-            files = tuple(map(destinations.outcome, written))
+            files = tuple(map(previews.outcome, written))
             answers = [
                 Answer(_label(pattern.reach), pattern.reach.scope, pattern.reach.place, files)
             ]
@@ -37,26 +37,26 @@ class Adoption:
             if pattern.stage is Stage.CONFIRMED and not written:
                 notes.append("Undelivered: no agent on this machine has a file for it.")
             places = [delivery.destination for delivery in written]
-            diff = destinations.preview(places, proposal.title, [], done=True)
+            diff = previews.preview(places, proposal.title, [], done=True)
         else:
             options = choices(app, tx, pattern)
-            answers = [_answer(r, options[r], pattern.rule) for r in _offered(app, list(options))]
-            default = _offered(app, list(options))[0]
+            offered = _offered(app, list(options))
+            answers, default = [_answer(r, options[r], pattern.rule) for r in offered], offered[0]
             olds = {old.id: old for r in options for old in replaced_by(tx, pattern, r)}.values()
             notes = [f"Retires the opposite rule ({old.reach}): {old.rule}" for old in olds]
             if len(answers) > 1 and any(old.reach == EVERYWHERE for old in olds):
                 notes.append("“Only here” makes an exception instead, and keeps that rule.")
             going = replaced_by(tx, pattern, default)
             removing = [d for old in going for d in deliveries.of_pattern(tx, old.id)]
-            diff = destinations.preview(options[default], pattern.rule, removing)
+            diff = previews.preview(options[default], pattern.rule, removing)
         if line := pattern.own_line:
             says = "already says" if pattern.is_own_rule else "says otherwise"
             notes.append(f"{app.short(line.path)} {says}: {line.text}")
         return View(
-            heading=f"{'Reversal' if proposal.kind == 'reversal' else 'New rule'}, {said}",
+            heading=f"{'Reversal' if proposal.kind == 'reversal' else 'New rule'}, {how_often}",
             text=pattern.rule,
             notes=tuple(notes),
-            quotes=destinations.quotes(tx, pattern.id),
+            quotes=previews.quotes(tx, pattern.id),
             answers=tuple(answers),
             diff=diff,
         )
@@ -124,7 +124,7 @@ def said_how_often(tx: ReadTx, pattern: Pattern) -> str:
 
 
 def _answer(reach: Reach, places: list[Destination], rule: str) -> Answer:
-    files = tuple(destinations.to_change(place, rule) for place in places)
+    files = tuple(previews.to_change(place, rule) for place in places)
     return Answer(_label(reach), reach.scope, reach.place, files)
 
 
@@ -133,10 +133,10 @@ def _label(reach: Reach) -> str:
 
 
 def _offered(app: App, reaches: list[Reach]) -> list[Reach]:
-    """Always and one Only here, as far as the learning rules file allows. The default is first."""
-    first: dict[Offer, Reach] = {}
+    """Keep "Always" and one "Only here", if the learning rules allow. The default is first."""
+    first: dict[StandingAnswer, Reach] = {}
     for reach in reaches:
-        first.setdefault(Offer.ALWAYS if reach.scope is Scope.GLOBAL else Offer.HERE, reach)
-    return [
-        reach for offer, reach in first.items() if offer in current_policy(app).answers
-    ] or reaches[:1]
+        is_global = reach.scope is Scope.GLOBAL
+        first.setdefault(StandingAnswer.ALWAYS if is_global else StandingAnswer.HERE, reach)
+    allowed = current_policy(app).answers
+    return [reach for answer, reach in first.items() if answer in allowed] or reaches[:1]

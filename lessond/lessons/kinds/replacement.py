@@ -1,4 +1,4 @@
-"""A lesson that contradicts a sentence of the user's own files asks to take its place."""
+"""The `replace` proposal: put a lesson in place of the user's own sentence that it contradicts."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +10,7 @@ from lessond.delivery import deliveries
 from lessond.delivery.deliveries import Destination
 from lessond.delivery.writing import text_of
 from lessond.errors import LessondError
-from lessond.lessons import destinations, patterns, rules, sightings
+from lessond.lessons import patterns, previews, rules, sightings
 from lessond.lessons.destinations import choices, is_said_of_all_projects
 from lessond.lessons.kinds.adoption import Adoption, pattern_of, said_how_often
 from lessond.lessons.own_rules import own_rules, sentences_in
@@ -45,7 +45,7 @@ class Replacement(Adoption):
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
         pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
         heading = f"Replace a rule of your own, {said_how_often(tx, pattern)}"
-        quotes = destinations.quotes(tx, pattern.id)
+        quotes = previews.quotes(tx, pattern.id)
         if line is None:
             return View(heading, pattern.rule, quotes=quotes)
         done = {Path(swap["path"]): swap for swap in _swaps(proposal)}
@@ -58,11 +58,9 @@ class Replacement(Adoption):
                 else:
                     diff += unified_diff(path, text, _replaced(text, path, line, pattern.rule)[0])
         further = _further(app, tx, pattern, line)
-        diff += destinations.preview(further, pattern.rule, [], done=bool(done))
+        diff += previews.preview(further, pattern.rule, [], done=bool(done))
         paths += [destination.path for destination in further]
-        describe = (
-            destinations.about_to_change if proposal.state is ProposalState.OPEN else FileNote
-        )
+        describe = previews.about_to_change if proposal.state is ProposalState.OPEN else FileNote
         answers = (Answer("Replace", files=tuple(map(describe, paths))),)
         notes = (f"In place of: {line.text}",)
         return View(heading, pattern.rule, notes, quotes, answers, "Keep mine", diff)
@@ -84,7 +82,7 @@ class Replacement(Adoption):
         for destination in further:
             deliveries.add(tx, pattern.id, destination, pattern.rule)
         displaced = replaced_by(tx, pattern, reach)
-        # A rule of several sentences is followed by its first.
+        # Of a rule with several sentences, the first is the one that is tracked.
         now_says = line._replace(text=next(iter(written), pattern.rule), relation=Relation.SAME)
         patterns.update(tx, pattern.id, own_line=now_says)
         rules.confirm(app, tx, pattern.id, reach, cause)
@@ -118,14 +116,14 @@ def _swaps(proposal: Proposal) -> list[_Swap]:
 
 
 def _further(app: App, tx: ReadTx, pattern: Pattern, line: OwnLine) -> list[Destination]:
-    """Said of all projects, it must reach further than one project's line does."""
+    """List the global files too, if a lesson said of all projects replaces a project's line."""
     seen = sightings.of_pattern(tx, pattern.id).values()
     is_wider = line.project and any(map(is_said_of_all_projects, seen))
     return choices(app, tx, pattern)[EVERYWHERE] if is_wider else []
 
 
 def _files_with(app: App, line: OwnLine) -> list[Path]:
-    """People keep one sentence in several agents' files, and all must change together."""
+    """List every file that has this sentence. People copy one into several agents' files."""
     copies = (
         rule.path
         for rule in own_rules(app.env, line.project)
@@ -158,7 +156,7 @@ def _fitted(rule: str, tail: str) -> str:
 
 
 def _put_back(text: str, proposal: Proposal, swap: _Swap) -> str:
-    """Whatever else has changed in the file stays."""
+    """Restore the old sentence, and keep whatever else has changed in the file."""
     *before, after = text.split(swap["new"], swap["nth"] + 1)
     if len(before) <= swap["nth"]:
         raise LessondError(

@@ -1,10 +1,11 @@
-"""A rule that is ignored, idle or in the way asks to be retired, or given new words."""
+"""The `retire` and `revise` proposals: take a rule out, or give it new words."""
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, View
 from lessond.delivery import deliveries
+from lessond.delivery.deliveries import DeliveryState
 from lessond.errors import LessondError
-from lessond.lessons import destinations, rules
+from lessond.lessons import previews, rules
 from lessond.lessons.kinds.adoption import pattern_of
 from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.stages import Stage
@@ -25,16 +26,16 @@ class Retirement:
         if wording:
             notes.append(f"New wording: {wording}")
         is_open = proposal.state is ProposalState.OPEN
-        changing = (destinations.to_change(place, wording or "") for place in places)
-        files = changing if is_open else map(destinations.outcome, written)
+        changing = (previews.to_change(place, wording or "") for place in places)
+        files = changing if is_open else map(previews.outcome, written)
         return View(
             heading="Reword or retire a rule" if proposal.kind == "revise" else "Retire a rule",
             text=details["former"]["rule"] if "former" in details else pattern.rule,
             notes=tuple(notes),
-            quotes=destinations.quotes(tx, pattern.id),
+            quotes=previews.quotes(tx, pattern.id),
             answers=(Answer("Reword" if wording else "Retire", files=tuple(files)),),
             refusal="Keep",
-            diff=destinations.preview(places if wording else [], wording or "", written) * is_open,
+            diff=previews.preview(places if wording else [], wording or "", written) * is_open,
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
@@ -44,10 +45,7 @@ class Retirement:
             former = rules.take_out(tx, pattern)
             rules.reword(tx, pattern.id, wording)
             for delivery in kept:
-                if delivery.state in (
-                    deliveries.DeliveryState.ADDING,
-                    deliveries.DeliveryState.WRITTEN,
-                ):
+                if delivery.state in (DeliveryState.ADDING, DeliveryState.WRITTEN):
                     deliveries.add(tx, pattern.id, delivery.destination, wording)
         else:
             former = rules.retire(app, tx, pattern, cause)

@@ -29,12 +29,25 @@ from lessond.text.prose import Sentence, own_sentences
 
 Gram = str | tuple[str, str]  # a token, or two in a row
 
+WEIGHTS_FILE = Path(__file__).with_name("weights.tsv")
+
 _LAST_WORDS = 120  # characters of the agent's message in which a question is still open
 _SUREST = 4.0  # log-odds; a pile of cues says no more than one certain cue
 _FEWEST_GRAMS = 8
 
+_PREFERS = frozenset({"standing", "habit", "convention", "personal", "manner", "taste", "advice"})
+_EMPTY_MESSAGE = Reading(MessageKind.NONE, False, 0.95)
+
+# All in log-odds.
+_HOLDS_A_LESSON = 2.0  # a rule that can be cut is evidence too, more so the less else is said
+_TRUST_IN_THE_RULE = 0.5  # of what the rule's own cues say of whether it lasts
+_HOPELESS = -2.4  # cues that speak against a signal; wording is not weighed, as it seldom wins
+_WORTH_QUOTING = 0.8  # how sure it must be that a message lasts, to keep it with no rule cut
+
 
 class Features(NamedTuple):
+    """What the fitted weights are applied to: one message's sentences, cues and tokens."""
+
     sentences: list[Sentence]
     cues: list[set[str]]  # of each sentence
     tokens: list[str]  # of all the sentences, with a break around each
@@ -58,43 +71,7 @@ class Features(NamedTuple):
 
 
 def features_of(message: Exchange) -> Features:
-    return features_among(own_sentences(message.text), _ends_by_asking(message.previous))
-
-
-def features_among(own: Iterable[Sentence], answers: bool = False) -> Features:
-    sentences = list(own)
-    cues: list[set[str]] = []
-    run, size = [BREAK], 0
-    for sentence in sentences:
-        words = tokens(sentence.unquoted)
-        cues.append(cues_among(words))
-        if "standing" in cues[-1]:
-            _mark_announcement(sentence, cues[-1])
-        size += sentence.size
-        run += words
-        if run[-1] != BREAK:
-            run.append(BREAK)
-    if answers and cues:
-        cues[0].discard("refusal")  # "no" is then only an answer
-    if len(cues) > 1:
-        mark_riders(cues)
-    return Features(sentences, cues, run, answers, signal_odds(cues, size))
-
-
-def _mark_announcement(sentence: Sentence, cues: set[str]) -> None:
-    """A "from now on" reaches other sentences only if its own does not hold the order."""
-    if sentence.introduces:
-        cues |= {"announcement", "lead-in"}
-    elif "memo" not in cues and any(c.words and not c.points for c in clauses_of(sentence)):
-        cues.discard("announcement")
-
-
-def _ends_by_asking(previous: str) -> bool:
-    ending = previous[-_LAST_WORDS:]
-    return "?" in ending or "？" in ending
-
-
-WEIGHTS_FILE = Path(__file__).with_name("weights.tsv")
+    return _features_among(own_sentences(message.text), _ends_by_asking(message.previous))
 
 
 class LinearModel(NamedTuple):
@@ -131,16 +108,6 @@ def shipped_models() -> Models:
     return models
 
 
-_PREFERS = frozenset({"standing", "habit", "convention", "personal", "manner", "taste", "advice"})
-_NOTHING_SAID = Reading(MessageKind.NONE, False, 0.95)
-
-# All in log-odds.
-_HOLDS_A_LESSON = 2.0  # a rule that can be cut is evidence too, more so the less else is said
-_TRUST_IN_THE_RULE = 0.5  # of what the rule's own cues say of whether it lasts
-_HOPELESS = -2.4  # cues that speak against a signal; wording is not weighed, as it seldom wins
-_WORTH_QUOTING = 0.8  # how sure it must be that a message lasts, to keep it with no rule cut
-
-
 def detect(message: Exchange) -> Reading:
     return reading_of(features_of(message), shipped_models())
 
@@ -148,7 +115,7 @@ def detect(message: Exchange) -> Reading:
 def reading_of(features: Features, models: Models) -> Reading:
     sentences, cues = features.sentences, features.cues
     if not sentences:
-        return _NOTHING_SAID
+        return _EMPTY_MESSAGE
     anywhere: set[str] = set().union(*cues)
     odds = features.by_cues if features.by_cues < _HOPELESS else models.signal.odds(features)
     with_a_rule = odds + _HOLDS_A_LESSON / len(sentences)
@@ -172,10 +139,43 @@ def reading_of(features: Features, models: Models) -> Reading:
     return Reading(kind, False, _probability(odds))
 
 
+def _features_among(own: Iterable[Sentence], answers: bool = False) -> Features:
+    sentences = list(own)
+    cues: list[set[str]] = []
+    run, size = [BREAK], 0
+    for sentence in sentences:
+        words = tokens(sentence.unquoted)
+        cues.append(cues_among(words))
+        if "standing" in cues[-1]:
+            _mark_announcement(sentence, cues[-1])
+        size += sentence.size
+        run += words
+        if run[-1] != BREAK:
+            run.append(BREAK)
+    if answers and cues:
+        cues[0].discard("refusal")  # "no" is then only an answer
+    if len(cues) > 1:
+        mark_riders(cues)
+    return Features(sentences, cues, run, answers, signal_odds(cues, size))
+
+
+def _mark_announcement(sentence: Sentence, cues: set[str]) -> None:
+    """Let "from now on" reach other sentences only if its own does not hold the order."""
+    if sentence.introduces:
+        cues |= {"announcement", "lead-in"}
+    elif "memo" not in cues and any(c.words and not c.points for c in clauses_of(sentence)):
+        cues.discard("announcement")
+
+
+def _ends_by_asking(previous: str) -> bool:
+    ending = previous[-_LAST_WORDS:]
+    return "?" in ending or "？" in ending
+
+
 def _most_lasting(sentences: list[Sentence], models: Models) -> int:
     if len(sentences) == 1:
         return 0
-    alone = [models.durable.odds(features_among([sentence])) for sentence in sentences]
+    alone = [models.durable.odds(_features_among([sentence])) for sentence in sentences]
     return alone.index(max(alone))
 
 

@@ -4,8 +4,15 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from lessond.lessons.lesson import Lesson, is_about_something, is_specific, subject_of, type_of
-from lessond.lessons.offline.wording import LONGEST_RULE, WordedRule, rule_in, tidied
+from lessond.lessons.lesson import (
+    LONGEST_RULE,
+    Lesson,
+    is_about_something,
+    is_specific,
+    subject_of,
+    type_of,
+)
+from lessond.lessons.offline.wording import WordedRule, rule_in, tidied
 from lessond.scopes import Scope
 from lessond.text.clauses import REPLACEMENTS, clauses_of
 from lessond.text.cues import DIRECTS, INSISTS, OUTLASTS_A_TASK, REACTS, lasting_odds
@@ -15,36 +22,6 @@ from lessond.text.words import is_unspaced
 
 _POINTS_BELOW = re.compile(r"\b(?:these|following)\b|以下|下列|[这這][些几幾]", re.I)
 _SETS_A_SCENE = frozenset({"in", "on", "for", "during", "在"})
-
-
-def governed_list(sentences: list[Sentence], cues: list[set[str]], index: int) -> str:
-    """The whole list that a sentence opens or stands in, if no item means the same without it."""
-    at = next((at for at in range(index, -1, -1) if sentences[at].introduces), None)
-    if at is None:
-        return ""
-    below = list(takewhile(lambda sentence: not sentence.introduces, sentences[at + 1 :]))
-    items = list(takewhile(lambda sentence: sentence.listed, below))
-    if not items and _POINTS_BELOW.search(sentences[at].unquoted):
-        items = below
-    if index > at + len(items) or not items or not (lead_in := _governing(sentences[at], cues[at])):
-        return ""
-    said = [item.text.strip().rstrip(".;。；") for item in items]
-    if any(map(is_unspaced, lead_in)):
-        return f"{lead_in}：{'；'.join(said)}。"
-    return f"{lead_in[0].upper()}{lead_in[1:]}: {'; '.join(said)}."
-
-
-def _governing(lead_in: Sentence, cues: set[str]) -> str:
-    text = less_its_prohibition(lead_in.text)
-    clauses = [clause for clause in clauses_of(Sentence.of(text)) if clause.words]
-    if not clauses or "memo" in clauses[0].inner_cues:
-        return ""
-    first, last = clauses[0], clauses[-1]
-    sets_a_scene = last.opening == "condition" or last.words[0] in _SETS_A_SCENE
-    orders = text == lead_in.text and cues & {"standing", "prohibition"}
-    text = text[first.typed_at if first.opening in REPLACEMENTS else first.start : last.end]
-    return text if (sets_a_scene or orders) and is_about_something(text) else ""
-
 
 _MAY_TEACH = DIRECTS | INSISTS | REACTS
 _TEACHES_NOTHING = frozenset(
@@ -83,13 +60,14 @@ class FoundLesson(NamedTuple):
 
 
 def lesson_in(sentences: list[Sentence], cues: list[set[str]]) -> FoundLesson | None:
+    """Cut a rule from the sentence that is likeliest to hold a lasting one."""
     if all(map(_MAY_TEACH.isdisjoint, cues)):
         return None
     asks = list(map(only_asks, sentences, cues))
     contexts = {
         index: context
         for index in range(len(sentences))
-        if (context := _with_neighbours(cues, index)) & _MAY_TEACH
+        if (context := _cues_in_context(cues, index)) & _MAY_TEACH
         and not context & _TEACHES_NOTHING
         and not asks[index]
         and not (any(asks) and _only_explains(sentences[index], cues[index]))
@@ -106,7 +84,7 @@ def lesson_in(sentences: list[Sentence], cues: list[set[str]]) -> FoundLesson | 
         if index - 1 in contexts and rule.text.startswith(_NAMES_A_TOOL):
             rule = _with_its_other_half(rule, sentences[index - 1])
         rule = _with_what_follows(rule, sentences, cues, index, "standing" in contexts[index])
-        if whole := governed_list(sentences, cues, index):
+        if whole := _governed_list(sentences, cues, index):
             if len(whole) > LONGEST_RULE:
                 continue
             rule = WordedRule(whole, rule.cues)
@@ -122,12 +100,12 @@ def lesson_in(sentences: list[Sentence], cues: list[set[str]]) -> FoundLesson | 
 
 
 def remark_in(sentences: list[Sentence], cues: list[set[str]], index: int) -> Lesson | None:
-    """The sentence that bears a lesson, as it was said, for when no rule can be cut from it."""
-    found = _with_neighbours(cues, index)
+    """Keep a sentence as it was typed, for when it holds a lesson but no rule can be cut."""
+    found = _cues_in_context(cues, index)
     # Beside a question, a remark is only the reason for asking it.
     if any(map(only_asks, sentences, cues)) or only_asks(sentences[index], found):
         return None
-    if governed_list(sentences, cues, index):
+    if _governed_list(sentences, cues, index):
         return None
     about_a_task = found & {"task", "order"} and not found & INSISTS
     if about_a_task or found & _NOT_WORTH_QUOTING or _describes_the_product(found):
@@ -147,20 +125,6 @@ def remark_in(sentences: list[Sentence], cues: list[set[str]], index: int) -> Le
     return _lesson(text, found - {"standing"})
 
 
-def _with_neighbours(cues: list[set[str]], index: int) -> set[str]:
-    """A sentence's cues, and those that reach it from the sentences around it."""
-    found = set(cues[index])
-    below = [neighbour for neighbour in cues[index + 1 : index + 2] if "lead-in" not in neighbour]
-    for neighbour in cues[max(index - 1, 0) : index] + below:
-        if "announcement" in neighbour:
-            found |= (neighbour & _ANNOUNCES) | {"announced"}
-        if "afterthought" in neighbour:
-            found.add("rider")
-        if not found & _ANNOUNCES:
-            found |= neighbour & {"memo", "outage", "reminder", "relapse"}
-    return found | (cues[0] & {"task"})
-
-
 def only_asks(sentence: Sentence, cues: set[str]) -> bool:
     """Whether it asks how things are or will be, rather than saying so."""
     text = sentence.unquoted
@@ -170,14 +134,57 @@ def only_asks(sentence: Sentence, cues: set[str]) -> bool:
     return bool(asks) and not _ASKS_POLITELY.search(text)
 
 
+def _governed_list(sentences: list[Sentence], cues: list[set[str]], index: int) -> str:
+    """Join a list to its lead-in, such as "Never:", if its items mean something else alone."""
+    at = next((at for at in range(index, -1, -1) if sentences[at].introduces), None)
+    if at is None:
+        return ""
+    below = list(takewhile(lambda sentence: not sentence.introduces, sentences[at + 1 :]))
+    items = list(takewhile(lambda sentence: sentence.listed, below))
+    if not items and _POINTS_BELOW.search(sentences[at].unquoted):
+        items = below
+    if index > at + len(items) or not items or not (lead_in := _governing(sentences[at], cues[at])):
+        return ""
+    texts = [item.text.strip().rstrip(".;。；") for item in items]
+    if any(map(is_unspaced, lead_in)):
+        return f"{lead_in}：{'；'.join(texts)}。"
+    return f"{lead_in[0].upper()}{lead_in[1:]}: {'; '.join(texts)}."
+
+
+def _governing(lead_in: Sentence, cues: set[str]) -> str:
+    text = less_its_prohibition(lead_in.text)
+    clauses = [clause for clause in clauses_of(Sentence.of(text)) if clause.words]
+    if not clauses or "memo" in clauses[0].inner_cues:
+        return ""
+    first, last = clauses[0], clauses[-1]
+    sets_a_scene = last.opening == "condition" or last.words[0] in _SETS_A_SCENE
+    orders = text == lead_in.text and cues & {"standing", "prohibition"}
+    text = text[first.typed_at if first.opening in REPLACEMENTS else first.start : last.end]
+    return text if (sets_a_scene or orders) and is_about_something(text) else ""
+
+
+def _cues_in_context(cues: list[set[str]], index: int) -> set[str]:
+    """A sentence's cues, and those that reach it from the sentences around it."""
+    found = set(cues[index])
+    below = [adjacent for adjacent in cues[index + 1 : index + 2] if "lead-in" not in adjacent]
+    for adjacent in cues[max(index - 1, 0) : index] + below:
+        if "announcement" in adjacent:
+            found |= (adjacent & _ANNOUNCES) | {"announced"}
+        if "afterthought" in adjacent:
+            found.add("rider")
+        if not found & _ANNOUNCES:
+            found |= adjacent & {"memo", "outage", "reminder", "relapse"}
+    return found | (cues[0] & {"task"})
+
+
 def _only_explains(sentence: Sentence, cues: set[str]) -> bool:
     """Beside a question, a statement is the reason for asking it."""
     return not (cues & INSISTS or any(clause.instructs for clause in clauses_of(sentence)))
 
 
-def _with_its_other_half(rule: WordedRule, neighbour: Sentence) -> WordedRule:
+def _with_its_other_half(rule: WordedRule, adjacent: Sentence) -> WordedRule:
     """Keep "Don't use npm. Use pnpm." together."""
-    other = rule_in(neighbour) if len(neighbour.text) < _SHORT_SENTENCE else None
+    other = rule_in(adjacent) if len(adjacent.text) < _SHORT_SENTENCE else None
     if not other or other.text in rule.text or not other.text.startswith(_NAMES_A_TOOL):
         return rule
     return WordedRule(_joined(rule.text, other.text), rule.cues | other.cues)
@@ -186,7 +193,7 @@ def _with_its_other_half(rule: WordedRule, neighbour: Sentence) -> WordedRule:
 def _with_what_follows(
     rule: WordedRule, sentences: list[Sentence], cues: list[set[str]], index: int, standing: bool
 ) -> WordedRule:
-    """A message gives one rule, so that takes in its provisos, and any more standing orders."""
+    """Add the provisos and standing orders that follow, since a message gives only one rule."""
     text = rule.text
     for sentence, found in zip(sentences[index + 1 :], cues[index + 1 :], strict=True):
         is_listed = sentences[index].listed and sentence.listed

@@ -8,6 +8,7 @@ from collections.abc import Callable, Set
 from itertools import takewhile
 from typing import NamedTuple
 
+from lessond.lessons.lesson import LONGEST_RULE
 from lessond.text.clauses import REPLACEMENTS, Clause, clauses_of
 from lessond.text.cues import DIRECTS, INSISTS, REACTS, cues_in, lasting_odds
 from lessond.text.prose import Sentence
@@ -42,19 +43,6 @@ _RESTATEMENTS: dict[str, str | Callable[[re.Match[str]], str]] = {
 }
 _WORTH_A_LOOK = re.compile("again|too |又|前")
 
-
-def restated(sentence: Sentence) -> Sentence:
-    """Read "you edited the lockfile again" as "don't edit the lockfile again"."""
-    if _WORTH_A_LOOK.search(sentence.unquoted):
-        for pattern, instruction in _RESTATEMENTS.items():
-            if re.search(pattern, sentence.unquoted, re.IGNORECASE):
-                text = re.sub(pattern, instruction, sentence.text, count=1, flags=re.IGNORECASE)
-                return Sentence.of(text)
-    return sentence
-
-
-LONGEST_RULE = 300
-
 _COMPLAINS = frozenset({"blame", "challenge", "doubt", "rebuke", "failure"})
 _ENDS_A_RULE = _COMPLAINS | {"aside", "venting", "reminder", "relapse", "memo", "undo", "task"}
 _TOPICS = frozenset({"practice", "product", "pointing", "memo"})
@@ -76,8 +64,8 @@ class WordedRule(NamedTuple):
 
 
 def rule_in(sentence: Sentence, beside: Set[str] = frozenset()) -> WordedRule | None:
-    """The rule that a sentence states, if any. `beside`: cues of the sentences around it."""
-    sentence = restated(sentence)
+    """Cut out the rule that a sentence states, if any. `beside` holds adjacent sentences' cues."""
+    sentence = _restated(sentence)
     clauses = list(clauses_of(sentence))
     # "…, as I asked" makes a rule of the order before it, as "npm again?" does of the one after.
     reminds = bool(clauses) and "reminder" in clauses[-1].cues and not clauses[-1].instructs
@@ -111,12 +99,22 @@ def rule_from(text: str, clauses: list[Clause]) -> str:
 
 
 def tidied(sentence: Sentence) -> str:
-    """A whole sentence, less the small talk before it."""
+    """Return a whole sentence without the small talk that opens it."""
     first = next((clause for clause in clauses_of(sentence) if clause.words), None)
     if first is None:
         return ""
     start = first.typed_at if first.opening or first.cues & _COMPLAINS else first.start
     return _finish(sentence.text[start:].strip().rstrip(".!,;。！，；"))
+
+
+def _restated(sentence: Sentence) -> Sentence:
+    """Read "you edited the lockfile again" as "don't edit the lockfile again"."""
+    if _WORTH_A_LOOK.search(sentence.unquoted):
+        for pattern, instruction in _RESTATEMENTS.items():
+            if re.search(pattern, sentence.unquoted, re.IGNORECASE):
+                text = re.sub(pattern, instruction, sentence.text, count=1, flags=re.IGNORECASE)
+                return Sentence.of(text)
+    return sentence
 
 
 def _anchor(clauses: list[Clause], announced: bool, prompted: bool) -> int | None:
@@ -168,7 +166,7 @@ def _states(clause: Clause, cues: set[str]) -> bool:
 
 
 def _repeats_a_wish(clause: Clause, before: list[Clause]) -> bool:
-    """The bare phrase of "I told you, smaller commits"."""
+    """Whether it is a bare phrase after a reminder, as in "I told you, smaller commits"."""
     reminded = bool(before) and not before[-1].words and "reminder" in before[-1].cues
     is_a_phrase = 1 < len(clause.words) <= _LONGEST_CHOICE and _NOT_NAMES.isdisjoint(clause.words)
     return reminded and is_a_phrase and not (clause.asks or clause.cues & _COMPLAINS)

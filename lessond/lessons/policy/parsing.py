@@ -27,7 +27,8 @@ class _Section(Enum):
 
 # Each table is searched in order, in folded lower-case text.
 _HEADINGS = {
-    _Section.NON_TRIGGERS: r"(?:\bnot|n't|\bnon)[- ]trigger|^ignore|[不非].{0,2}触发|^忽略",
+    _Section.NON_TRIGGERS: r"(?:\bnot|n't|\bnon|\bnever)[- ](?:a )?trigger|^ignore"
+    r"|[不非].{0,2}触发|^忽略",
     _Section.ANTI_PATTERNS: r"anti-? ?pattern|(?:never|not|n't)(?: to)? learn|^avoid"
     r"|反面?模式|(?:不|不要|禁止)学|^避免",
     _Section.TRIGGERS: r"trigger|触发",
@@ -38,8 +39,8 @@ _HEADINGS = {
 }
 _ACTIONS = {
     Steer.LOG: r"\blog|记录",
-    Steer.PRIORITY: r"priorit|优先",
-    Steer.PROMOTE: r"promot|[提晋]升",
+    Steer.PRIORITY: r"priorit|repeat|优先",
+    Steer.PROMOTE: r"promot|permanent|[提晋]升",
     Steer.SCOPE: r"project|scope|项目",
 }
 _ANSWERS = {

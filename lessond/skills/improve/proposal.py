@@ -10,7 +10,7 @@ from lessond.app.inbox import Answer, Choice, View
 from lessond.delivery import file_edits
 from lessond.delivery.file_edits import FileEdit
 from lessond.errors import InputError, LessondError
-from lessond.lessons.destinations import about_to_change
+from lessond.lessons.previews import about_to_change
 from lessond.skills import score_history
 from lessond.skills.improve.failures import FailureMemory, RepairDecision, RepairOutcome
 from lessond.skills.skill import SKILL_FILE, Skill, load_skill
