@@ -31,7 +31,7 @@ MOST_CALLS = 500
 WORLDS = {
     "No edit helps": (0, 1, (0, 0.05)),
     "+10 on every case": (10, 1, (0.8, 1)),
-    "+40 on a quarter": (40, 0.25, (0.45, 1)),  # measured at 57%, give or take 3.5
+    "+40 on a quarter": (40, 0.25, (0.45, 1)),
 }
 SKILL = """---
 name: release-notes

@@ -4,7 +4,7 @@
     PYTHONPATH=. /tmp/fit/bin/python benchmarks/fit_detector.py
 
 scikit-learn is needed only here, so it stays out of the project's own environment. The same
-inputs give the same `lessond/learning/weights.tsv`.
+inputs give the same `lessond/lessons/offline/weights.tsv`.
 
 Two logistic regressions are fitted on our model-written examples and on the shared messages. No
 wording is taken from the latter: a word or pair gets a weight only if our own examples use it.
@@ -31,8 +31,7 @@ from lessond.lessons.offline.detect import (
 )
 from lessond.text.cues import Exchange
 
-# Chosen by leaving out one shared source at a time. Triples of tokens, the length of a message
-# and joining examples into longer ones were tried in the same way, and gained nothing.
+# Chosen by leaving out one shared source at a time.
 FEWEST_EXAMPLES = 3  # that use a gram, for it to get a weight
 INVERSE_PENALTY = 0.3
 GRAM_SCALE = 4.5
@@ -165,7 +164,7 @@ def shifted(models: Models, *thresholds: float) -> Models:
     )
 
 
-Outcomes = list[tuple[bool, bool]]  # (said, true)
+Outcomes = list[tuple[bool, bool]]  # (predicted, true)
 
 
 def outcomes(trials: list[Trial], signal: float, durable: float) -> tuple[Outcomes, Outcomes]:
@@ -182,7 +181,7 @@ def outcomes(trials: list[Trial], signal: float, durable: float) -> tuple[Outcom
 
 def lowest(precision: float, outcomes_at: Callable[[float], Outcomes]) -> float:
     for threshold in THRESHOLDS:
-        truths = [true for said, true in outcomes_at(threshold) if said]
+        truths = [true for predicted, true in outcomes_at(threshold) if predicted]
         if truths and sum(truths) / len(truths) >= precision:
             return threshold
     raise SystemExit(f"No threshold reaches a precision of {precision}. Nothing was written.")

@@ -19,8 +19,7 @@ from lessond.skills.substance import WEIGHTS_FILE, BodyFeatures, substance_of
 
 COLLECTIONS = ("styles", "pairs", "short")
 
-# Chosen by leaving out one collection at a time. Pairs of words, punctuation, length and the
-# share of words that echo the description were tried in the same way, and gained nothing.
+# Chosen by leaving out one collection at a time.
 FEWEST_SKILLS = 3  # that use a word, for it to get a weight
 INVERSE_PENALTY = 2
 WORD_SCALE = 28

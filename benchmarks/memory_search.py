@@ -14,7 +14,7 @@ from pathlib import Path
 from lessond.daemon.process import catch_up_unless_running
 from lessond.memory.capture import capture_due
 from lessond.memory.judging import permanent_layer
-from lessond.memory.operations import Operations, shelf_of
+from lessond.memory.operations import Operations, folder_of
 from tests.support.home import Home
 
 QUERIES = 1000
@@ -47,7 +47,7 @@ def remembering(home: Home, fact: str) -> float:
     home.says(f"Remember that {fact}")
     catch_up_unless_running(home.app)
     asked = len(home.inbox())
-    spent = cpu(lambda: capture_due(home.app, shelf_of(home.app, None)))
+    spent = cpu(lambda: capture_due(home.app, folder_of(home.app, None)))
     assert len(home.inbox()) == asked + 1
     return spent
 
@@ -79,7 +79,7 @@ def main(count: int) -> None:
         common = " and ".join([word for word in words if word.isascii()][:3])
         facts = (f"my editor is {common}.", "my manager is Ana.", "our database is Postgres.")
         spent = [remembering(home, fact) for fact in facts]
-        reading = cpu(lambda: permanent_layer(shelf_of(app, None)))
+        reading = cpu(lambda: permanent_layer(folder_of(app, None)))
     print(f"one “Remember that…”: {', '.join(f'{each:,.0f}' for each in spent)} ms of CPU")
     print(f"reading every permanent note: {reading:,.0f} ms of CPU")
     sys.exit(None if statistics.median(spent) < reading / 2 else "A target was missed.")

@@ -96,10 +96,10 @@ def report_turns(name: str, rows: list[Row]) -> None:
 def report_pairs(name: str, rows: list[Row]) -> None:
     for label, group in by_language(name, rows, "langs"):
         truth = Counter(row["relation"] for row in group)
-        said = Counter(row["answer"]["relation"] for row in group)
+        predicted = Counter(row["answer"]["relation"] for row in group)
         right = Counter(r["relation"] for r in group if r["relation"] == r["answer"]["relation"])
         found = "".join(f"{right[r]}/{truth[r]}".ljust(9) for r in ("same", "opposite"))
-        wrong = said - right
+        wrong = predicted - right
         print(
             f"{label:28}{len(group):5}   {found}{wrong['same']:<14}{wrong['opposite']:<18}"
             f"{right.total() / len(group):.2f}"
@@ -114,10 +114,10 @@ def by_language(name: str, rows: list[Row], field: str) -> Iterator[tuple[str, l
 
 
 def scores(outcomes: list[tuple[bool, bool]]) -> str:
-    """Precision, recall and F1 of (said, true) outcomes, then how many were true."""
-    said, true = (sum(column) for column in zip(*outcomes, strict=True))
+    """Precision, recall and F1 of (predicted, true) outcomes, then how many were true."""
+    predicted, true = (sum(column) for column in zip(*outcomes, strict=True))
     right = outcomes.count((True, True))
-    ratios = ((right, said), (right, true), (2 * right, said + true))
+    ratios = ((right, predicted), (right, true), (2 * right, predicted + true))
     return (
         " ".join(f"{top / bottom:.2f}" if bottom else "   -" for top, bottom in ratios)
         + f" of {true}"

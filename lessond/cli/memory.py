@@ -91,13 +91,13 @@ def review(
     """Move what lasts into the permanent layer. Without --yes, show it first."""
     from lessond.cli import memory_pages
     from lessond.cli.screen import say
-    from lessond.memory.operations import shelf_of
+    from lessond.memory.operations import folder_of
     from lessond.memory.review import Review
     from lessond.text.files import read_text
 
     app = load_app()
     text = read_text(conversation, _CONVERSATION_BYTES) if conversation else None
-    prepared = Review.prepare(app, shelf_of(app, user), text, rules_need_a_yes=False)
+    prepared = Review.prepare(app, folder_of(app, user), text, rules_need_a_yes=False)
     report = prepared.apply(_BY) if yes else prepared.preview()
     emit(report, as_json, memory_pages.review)
     if yes or as_json or not report["items"]:

@@ -1,4 +1,4 @@
-"""Having the waiting turns read: by the model while it answers, and offline while it does not."""
+"""Learning from the waiting messages: with the model while it answers, and offline otherwise."""
 
 import time
 
@@ -27,9 +27,9 @@ from lessond.store.database import stamp
 _FIRST_PAUSE = 5
 _LONGEST_PAUSE = 600
 _FEWEST_TO_A_CALL = 10
-_LOOK_AGAIN = 30  # seconds, while turns wait for more to be said
+_LOOK_AGAIN = 30  # seconds, while messages wait for more to be said
 # Finding the one message that a provider refuses takes up to so many rounds with no good reply.
-_BAD_ROUNDS_BORNE = 4
+_MOST_BAD_ROUNDS = 4
 _RESTS_FOR_A_COMPARISON = 200  # times as long as it took, so that it never shows as load
 
 
@@ -42,7 +42,7 @@ class Learner:
         self._to_a_call = MESSAGES_TO_A_CALL
         self._bad_rounds = 0
         self._may_merge = True
-        self._has_new_turns = app.model is None  # a kill may have come before the comparison
+        self._has_new_messages = app.model is None  # a kill may have come before the comparison
         self._compare_at = 0.0
 
     @property
@@ -50,7 +50,7 @@ class Learner:
         """Seconds until there may be something to do although nothing has been said."""
         if self._pause:
             return max(0, self._ask_at - time.monotonic())
-        if self._has_new_turns:
+        if self._has_new_messages:
             return max(0, self._compare_at - time.monotonic())
         return _LOOK_AGAIN if self._app.model else None
 
@@ -77,7 +77,7 @@ class Learner:
         asked = bool(done.read or done.bad_replies)
         if asked:
             self._bad_rounds = 0 if done.read else self._bad_rounds + 1
-            if self._bad_rounds > _BAD_ROUNDS_BORNE:
+            if self._bad_rounds > _MOST_BAD_ROUNDS:
                 raise done.bad_replies[0]
             if not done.read:
                 problem = f"{done.bad_replies[0]} Offline detection stands in for what it fails on."
@@ -105,7 +105,7 @@ class Learner:
         report(self._app, "model", f"{error} Offline detection stands in meanwhile.")
 
     def _read_offline(self) -> bool:
-        """A history waits for a budget, since it loses nothing by that and is read far better."""
+        """Read a batch offline. Old messages wait for a new budget, since a model reads better."""
         app = self._app
         since = stamp(app.now() - IS_NEW_FOR) if self._is_out_of_budget else ""
         with app.store.read() as tx:
@@ -114,14 +114,14 @@ class Learner:
             waiting = waiting or messages.unread(tx, OFFLINE_BATCH, messages.GIVEN_UP)
         if waiting:
             learn_offline(app, waiting)
-            self._has_new_turns = app.model is None
+            self._has_new_messages = app.model is None
         return bool(waiting)
 
     def _compare_offline(self, at_once: bool) -> bool:
         started = time.monotonic()
-        if not self._has_new_turns or not (at_once or started >= self._compare_at):
+        if not self._has_new_messages or not (at_once or started >= self._compare_at):
             return False
-        self._has_new_turns, spent = False, time.thread_time()
+        self._has_new_messages, spent = False, time.thread_time()
         learn_recurrences(self._app)
         self._compare_at = started + (time.thread_time() - spent) * _RESTS_FOR_A_COMPARISON
         return True

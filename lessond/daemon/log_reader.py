@@ -45,7 +45,7 @@ class LogReader:
             log.info("no agent's logs are here yet; they are picked up when they appear")
 
     def catch_up(self, *, with_helpers: bool) -> None:
-        """One log after another in a fixed order, so that a restart goes on as this run would."""
+        """Read every changed log in a fixed order, so that a restart goes on as this run would."""
         ingest.reread_if_less_is_ignored(self._app)
         intake, changed = ingest.Intake(self._app), ingest.changed_logs(self._app, self._finder)
         unread = [(found, intake.progress_of(found)) for found in changed] if with_helpers else []

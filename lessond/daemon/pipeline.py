@@ -18,7 +18,7 @@ from lessond.lessons.reading_queue import welcome_a_new_model
 from lessond.log import log
 from lessond.memory.capture import capture_due
 from lessond.memory.delegated import review_if_requested
-from lessond.memory.operations import shelf_of
+from lessond.memory.operations import folder_of
 from lessond.store import outbox
 from lessond.telegram import pacing
 
@@ -136,7 +136,7 @@ class Pipeline:
         """Do a review that was asked for on Telegram, and capture one batch of memories."""
         app = self.app
         review_if_requested(app)
-        captured = app.settings.memory.capture and capture_due(app, shelf_of(app, None))
+        captured = app.settings.memory.capture and capture_due(app, folder_of(app, None))
         return 0 if captured else _CAPTURE_SECONDS
 
     def _reach(self, phase: Phase) -> None:

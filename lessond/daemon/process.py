@@ -21,6 +21,7 @@ from lessond.store.own_files import held
 
 
 def notify(env: Mapping[str, str], state: str) -> None:
+    """Send a state to systemd, if it started this process."""
     if address := env.get("NOTIFY_SOCKET"):
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
             manager.setblocking(False)
@@ -35,14 +36,14 @@ def watchdog_seconds(env: Mapping[str, str]) -> float | None:
 
 
 class ConfigWatch:
-    """Counts from when the config was read, so a save during a start or a reload is not missed."""
+    """Notices saves of the config since it was read, even those during a start or a reload."""
 
     def __init__(self, app: App) -> None:
         self._app = app
         self._seen = self._in_use = app.config_version
 
     def changed(self, *, asked: bool = False) -> App | None:
-        """The app to go on with, if the settings differ now. `asked` reads an unsaved file too."""
+        """Return a new app if the settings have changed. `asked` rereads even an unchanged file."""
         before, self._seen = self._seen, version_of(self._app.folders.config_file)
         if self._seen == before and not asked:
             return None
@@ -82,13 +83,13 @@ def run_once(app: App) -> None:
 
 
 def catch_up_unless_running(app: App) -> None:
-    """For a host program: no signal handlers, and nothing slow or outward but the model."""
+    """Catch up inside another program: set no signal handlers, and contact only the model."""
     with suppress(AlreadyRunningError), _sole_instance(app):
         jobs.catch_up(Pipeline(app, hosted=True))
 
 
 def take_in_unless_running(app: App) -> None:
-    """Store the turns that the logs hold, and read none of them."""
+    """Store the messages that the logs hold, and learn from none of them."""
     with suppress(AlreadyRunningError), _sole_instance(app):
         welcome_a_new_model(app)
         Pipeline(app).logs.catch_up(with_helpers=True)

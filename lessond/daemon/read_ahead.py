@@ -20,13 +20,13 @@ WORTH_HELPERS_FROM = 100 << 20  # bytes; less is read before they would have sta
 _BYTES_TO_A_TASK = 4 << 20
 # A task has to end soon, and its result to fit in memory.
 _MOST_BYTES = 128 << 20
-_MOST_TURNS = 2000
+_MOST_MESSAGES = 2000
 
 Unread = tuple[FoundLog, Progress]
 
 
 def read_ahead(slicer: Slicer, unread: Sequence[Unread]) -> Generator[list[Slice], None, None]:
-    """For each log in turn, its first slices; for as many logs as the helpers get to."""
+    """Yield the first slices of each log in order, for as many logs as the helpers reach."""
     sizes = [0 if progress.cursor else _size(log) for log, progress in unread]
     if sum(sizes) < WORTH_HELPERS_FROM or not has_cores_for_helpers():
         return
@@ -58,11 +58,11 @@ def _tasks(unread: Sequence[Unread], sizes: list[int]) -> Iterator[Sequence[Unre
 
 def _read(slicer: Slicer, task: Sequence[Unread]) -> list[list[Slice]]:
     found: list[list[Slice]] = [[] for _ in task]
-    bytes_read = turns = 0
+    bytes_read = messages = 0
     for slices, (log, progress) in zip(found, task, strict=True):
         more = True
-        while more and bytes_read < _MOST_BYTES and turns < _MOST_TURNS:
+        while more and bytes_read < _MOST_BYTES and messages < _MOST_MESSAGES:
             slices.append(piece := slicer.next_slice(log, progress))
             more, progress = piece.more, piece.progress
-            bytes_read, turns = bytes_read + piece.bytes_read, turns + len(piece.taken)
+            bytes_read, messages = bytes_read + piece.bytes_read, messages + len(piece.taken)
     return found

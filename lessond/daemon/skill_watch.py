@@ -56,7 +56,7 @@ class SkillWatch:
         self._rescore(touched)
 
     def _rescore(self, touched: set[str]) -> None:
-        """Also the skills in which only a script or a reference was saved."""
+        """Score the changed skills, even if only a script or a reference was saved."""
         if not touched and not self._unscored:
             return
         folders = {folder for path in touched for folder in Path(path).parents}
@@ -78,7 +78,7 @@ def rescore_skills(app: App, only: set[Path] | None = None) -> None:
 
 
 def _to_watch(roots: dict[Path, str | None], files: list[Path]) -> list[LogRoot]:
-    """Projects have many places for skills and use few, so there a scan finds the first one."""
+    """List the folders to watch. A project's first skill is left for a scan to find."""
     folders = [
         LogRoot(root.parent, False) if os.path.isfile(root) else LogRoot(root, True)
         for root, project in roots.items()

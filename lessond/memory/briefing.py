@@ -1,7 +1,7 @@
-"""The briefing for an agent's start-up hook.
+"""The text that `lessond context` gives to an agent's start-up hook.
 
-Every session waits for it, and loading an `App` takes longer than it may. So this reads the one
-setting that it needs for itself, and imports neither pydantic nor the store.
+Every session waits for it, and loading an `App` takes too long. So this module reads the one
+setting that it needs by itself, and imports neither pydantic nor the store.
 """
 
 import sqlite3
@@ -25,10 +25,18 @@ _CLOSING = "</lessond-context>\n"
 _MORE = "There is more: `lessond memory search QUERY`.\n"
 _LONGEST_LINE = 600
 _MISFITS = 20  # after so many lines that do not fit, the budget counts as full
+# A rule whose line the user has deleted from every file is not brought back by another door.
+_IN_FORCE = """
+SELECT rule FROM patterns p
+WHERE stage = 'confirmed' AND (scope = 'global' OR (scope = 'project' AND place = ?))
+  AND coalesce((SELECT max(state != 'deleted') FROM deliveries WHERE pattern_id = p.id), true)
+ORDER BY scope = 'global', id DESC
+"""
+_CONFIG_BYTES = 1 << 20
 
 
 def briefing(entries: Iterable[str], budget: int) -> str:
-    """As many entries as fit, the first first. Reads no more of them than it has to."""
+    """List as many entries as fit the budget, in order, and read no more than that takes."""
     room = budget - estimate_tokens(_OPENING + _MORE + _CLOSING)
     lines, misfits = [], 0
     for entry in entries:
@@ -39,15 +47,6 @@ def briefing(entries: Iterable[str], budget: int) -> str:
         elif (misfits := misfits + 1) == _MISFITS:
             break
     return "".join([_OPENING, *lines, _MORE if misfits else "", _CLOSING]) if lines else ""
-
-
-# A rule whose line the user has deleted from every file is not brought back by another door.
-_IN_FORCE = """
-SELECT rule FROM patterns p
-WHERE stage = 'confirmed' AND (scope = 'global' OR (scope = 'project' AND place = ?))
-  AND coalesce((SELECT max(state != 'deleted') FROM deliveries WHERE pattern_id = p.id), true)
-ORDER BY scope = 'global', id DESC
-"""
 
 
 def confirmed_rules(database: Path, project: str) -> list[str]:
@@ -61,15 +60,12 @@ def confirmed_rules(database: Path, project: str) -> list[str]:
         raise LessondError(f"Cannot read {database}: {error}. Run `lessond doctor`.") from error
 
 
-_CONFIG_BYTES = 1 << 20
-
-
-def context(env: Mapping[str, str], folder: str, user: str | None, budget: int) -> str:
+def context(env: Mapping[str, str], directory: str, user: str | None, budget: int) -> str:
     """The confirmed rules, then the permanent memories, newest first, that apply in a folder."""
-    folders, project = Folders.of(env), project_of(folder, home_of(env))
+    folders, project = Folders.of(env), project_of(directory, home_of(env))
     finish_restore(folders)
-    shelf = MemoryFolder(folders.data, _configured_user(env, folders) if user is None else user)
-    notes = (note for note in shelf.notes(Layer.PERMANENT) if note.project in (None, project))
+    folder = MemoryFolder(folders.data, _configured_user(env, folders) if user is None else user)
+    notes = (note for note in folder.notes(Layer.PERMANENT) if note.project in (None, project))
     memories = (f"{note.key}: {note.text}" for note in notes if note.text)
     return briefing(chain(confirmed_rules(folders.database, project), memories), budget)
 

@@ -1,4 +1,7 @@
-"""When capture runs."""
+"""Capture turns stored messages into temporary notes, once their conversation is ready.
+
+What counts as a memory is decided by the model's reading, or offline by `extraction`.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,28 +21,83 @@ from lessond.memory.notes import Layer, Note, NoteSource, Sub, free_key
 from lessond.memory.search import Index
 from lessond.memory.verdicts import Action, Permanent
 from lessond.memory.waiting import UncapturedMessage
-from lessond.memory.writing import TemporaryLayer, changing
+from lessond.memory.writing import changing, plan
 from lessond.store.database import Tx, stamp
 
 Found = list[tuple[UncapturedMessage, FoundMemory]]
+# A first run reads only this much history: what is older may no longer be true.
+_HISTORY = timedelta(days=30)
+_HISTORY_MESSAGES = 1000
+_WAITS_FOR_THE_MODEL = timedelta(days=1)
 
 
-def findings(app: App, turns: Sequence[UncapturedMessage]) -> Found:
-    """Those of the model's one reading, where it has read the turn. It never reads one again."""
-    found: Found = [(turn, finding) for turn in turns for finding in turn.memories or ()]
-    for turn, sentences in _readable(app, [turn for turn in turns if turn.memories is None]):
+class _TemporaryLayer:
+    """Capture writes only through this, which has no way to name a permanent file."""
+
+    def __init__(self, folder: MemoryFolder) -> None:
+        self.__folder = folder
+
+    def notes_among(self, files: Iterable[File]) -> list[Note]:
+        return self.__folder.notes_among(Layer.TEMPORARY, files)
+
+    def has(self, note: Note) -> bool:
+        return self.__folder.has(Layer.TEMPORARY, note)
+
+    def put(self, tx: Tx, note: Note) -> None:
+        path = self.__folder.path(Layer.TEMPORARY, note.sub, note.key)
+        plan(tx, self.__folder, path, note.markdown)
+
+
+def capture_due(app: App, folder: MemoryFolder) -> bool:
+    """Capture one batch of the messages that are due. False if there were none."""
+    layer, messages = _TemporaryLayer(folder), _due(app)
+    if not messages:
+        return False
+    noted = [(message, _note_of(message, found)) for message, found in _findings(app, messages)]
+    # Looked up before the locks are taken, so that only these few files are read under them.
+    around = Index(app.store, folder).around([note for _, note in noted], app.now())
+    with changing(app.store) as tx:
+        lasting = folder.notes_among(Layer.PERMANENT, around)
+        permanent = Permanent(lasting, partial(folder.has, Layer.PERMANENT))
+
+        def is_new(note: Note) -> bool:
+            pattern = overlap.pattern_for(tx, note)
+            decided = pattern and (pattern.declined or pattern.stage is Stage.CONFIRMED)
+            return not decided and permanent.place(note).action is not Action.DUPLICATE
+
+        present = waiting.mark_captured(tx, (message.id for message in messages))
+        heard = [(message, note) for message, note in noted if message.id in present]
+        new = [(message, note) for message, note in heard if is_new(note)]
+        # A key names one fact in both layers, since `get` and `delete` take it so.
+        for message, note in _keep(app, tx, layer, new, around, permanent.has):
+            if message.asks_to_remember:
+                remembering.propose(app, tx, folder, note, permanent)
+        # What the model took as a rule is answered by that rule's proposal.
+        asked = [m for m in messages if m.id in present and not (m.memories is not None and m.rule)]
+        remembering.explain_refusals(app, tx, asked, heard)
+        remembering.withdraw_repeated_questions(app, tx, folder)
+    return True
+
+
+def _findings(app: App, messages: Sequence[UncapturedMessage]) -> Found:
+    """Use the model's findings for each message that it has read, or else the offline rules."""
+    found: Found = [
+        (message, finding) for message in messages for finding in message.memories or ()
+    ]
+    offline = [message for message in messages if message.memories is None]
+    for message, sentences in _readable(app, offline):
         stated = list(findings_in(sentences))
         has_a_fact = any(finding.sub is not Sub.RULES for finding in stated)
-        if turn.standing or (turn.asks_in_so_many_words and not has_a_fact):
-            stated = with_rule(stated, turn.rule)
-        found += [(turn, finding) for finding in stated]
-    return sorted(found, key=lambda each: each[0].said.at)
+        if message.standing or (message.says_remember and not has_a_fact):
+            stated = with_rule(stated, message.rule)
+        found += [(message, finding) for finding in stated]
+    return sorted(found, key=lambda each: each[0].stored.at)
 
 
-def keep(
+def _keep(
     app: App,
     tx: Tx,
-    layer: TemporaryLayer,
+    layer: _TemporaryLayer,
     heard: Sequence[tuple[UncapturedMessage, Note]],
     around: Iterable[File],
     is_reserved: Callable[[Note], bool],
@@ -54,11 +112,11 @@ def keep(
     def is_taken(note: Note) -> bool:
         return note.name in held or layer.has(note) or is_reserved(note)
 
-    for turn, note in heard:
+    for message, note in heard:
         if not (tells_feelings(note.text) or current_policy(app).forbids(note.text)):
             note = _heard_again(note, held.values()) or _under_a_free_key(note, is_taken)
             held[note.name] = note
-            filed.append((turn, note))
+            filed.append((message, note))
     for note in held.values():
         if note != before.get(note.name):
             layer.put(tx, note)
@@ -66,26 +124,26 @@ def keep(
 
 
 def _readable(
-    app: App, turns: Sequence[UncapturedMessage]
+    app: App, messages: Sequence[UncapturedMessage]
 ) -> Iterator[tuple[UncapturedMessage, list[str]]]:
     policy = current_policy(app)
-    for turn in turns:
-        message = turn.said.message
+    for message in messages:
+        exchange = message.stored.message
         # Words copied from the agent's reply may be what it had recalled.
-        sentences = [own for own in own_words(message.text) if own not in message.previous]
+        sentences = [own for own in own_words(exchange.text) if own not in exchange.previous]
         if sentences and not policy.forbids(*sentences):
-            yield turn, sentences
+            yield message, sentences
 
 
-def note_of(turn: UncapturedMessage, finding: FoundMemory) -> Note:
-    said = turn.said
-    source = NoteSource(said.agent, said.id, said.conversation, stamp(said.at))
-    project = said.origin.project if finding.local else None
+def _note_of(message: UncapturedMessage, finding: FoundMemory) -> Note:
+    stored = message.stored
+    source = NoteSource(stored.agent, stored.id, stored.conversation, stamp(stored.at))
+    project = stored.origin.project if finding.local else None
     return Note(finding.sub, finding.key, finding.text, project, (source,))
 
 
 def _heard_again(note: Note, held: Iterable[Note]) -> Note | None:
-    """The note that already says it, with one more source unless it was written by hand."""
+    """Find the note that already says this, and add the source unless it was written by hand."""
     for old in held:
         if (old.sub, old.project) == (note.sub, note.project) and repeats(note.text, old.text):
             return old.restated(old.text, by=note) if old.sources else old
@@ -96,61 +154,27 @@ def _under_a_free_key(note: Note, is_taken: Callable[[Note], bool]) -> Note:
     return replace(note, key=free_key(note.key, lambda key: is_taken(replace(note, key=key))))
 
 
-# A first run reads only this much history: what is older may no longer be true.
-_HISTORY = timedelta(days=30)
-_HISTORY_TURNS = 1000
-_WAITS_FOR_THE_MODEL = timedelta(days=1)
-
-
-def capture_due(app: App, shelf: MemoryFolder) -> bool:
-    """Capture one batch of the turns that are due. False if there were none."""
-    layer, turns = TemporaryLayer(shelf), _due(app)
-    if not turns:
-        return False
-    noted = [(turn, note_of(turn, found)) for turn, found in findings(app, turns)]
-    # Looked up before the locks are taken, so that only these few files are read under them.
-    around = Index(app.store, shelf).around([note for _, note in noted], app.now())
-    with changing(app.store) as tx:
-        lasting = shelf.notes_among(Layer.PERMANENT, around)
-        permanent = Permanent(lasting, partial(shelf.has, Layer.PERMANENT))
-
-        def is_new(note: Note) -> bool:
-            pattern = overlap.pattern_for(tx, note)
-            decided = pattern and (pattern.declined or pattern.stage is Stage.CONFIRMED)
-            return not decided and permanent.place(note).action is not Action.DUPLICATE
-
-        present = waiting.mark_captured(tx, (turn.id for turn in turns))
-        heard = [(turn, note) for turn, note in noted if turn.id in present]
-        new = [(turn, note) for turn, note in heard if is_new(note)]
-        # A key names one fact in both layers, since `get` and `delete` take it so.
-        for turn, note in keep(app, tx, layer, new, around, permanent.has):
-            if turn.asks_to_remember:
-                remembering.propose(app, tx, shelf, note, permanent)
-        # What the model took as a rule is answered by that rule's proposal.
-        asked = [t for t in turns if t.id in present and not (t.memories is not None and t.rule)]
-        remembering.explain_refusals(app, tx, asked, heard)
-        remembering.withdraw_repeated_questions(app, tx, shelf)
-    return True
-
-
 def _due(app: App) -> list[UncapturedMessage]:
+    """List the messages that are ready: requests to remember, those that the model has read,
+    and those of a conversation that is long enough or has gone quiet.
+    """
     settings, now = app.settings.memory, app.now()
     conversations: dict[tuple[str, str], list[UncapturedMessage]] = defaultdict(list)
     with app.store.read() as tx:
-        unread = waiting.turns(tx, now - _HISTORY, _HISTORY_TURNS)
-    for turn in unread:
-        conversations[turn.said.agent, turn.said.conversation].append(turn)
+        unread = waiting.uncaptured(tx, now - _HISTORY, _HISTORY_MESSAGES)
+    for message in unread:
+        conversations[message.stored.agent, message.stored.conversation].append(message)
     ripe = {
         name
-        for name, turns in conversations.items()
-        if len(turns) >= settings.after_messages
-        or now - turns[-1].said.at >= timedelta(minutes=settings.quiet_minutes)
+        for name, messages in conversations.items()
+        if len(messages) >= settings.after_messages
+        or now - messages[-1].stored.at >= timedelta(minutes=settings.quiet_minutes)
     }
 
-    def is_due(turn: UncapturedMessage) -> bool:
-        if turn.asks_to_remember or turn.memories is not None:
+    def is_due(message: UncapturedMessage) -> bool:
+        if message.asks_to_remember or message.memories is not None:
             return True
-        may_yet_be_read = app.model and now - turn.said.at < _WAITS_FOR_THE_MODEL
-        return (turn.said.agent, turn.said.conversation) in ripe and not may_yet_be_read
+        may_yet_be_read = app.model and now - message.stored.at < _WAITS_FOR_THE_MODEL
+        return (message.stored.agent, message.stored.conversation) in ripe and not may_yet_be_read
 
     return list(filter(is_due, unread))

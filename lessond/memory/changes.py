@@ -37,8 +37,8 @@ def details_of(proposal: Proposal) -> MemoryDetails:
     return proposal.details_as(MemoryDetails)
 
 
-def saving(app: App, shelf: MemoryFolder, note: Note) -> FileEdit:
-    path = shelf.path(Layer.PERMANENT, note.sub, note.key)
+def saving(app: App, folder: MemoryFolder, note: Note) -> FileEdit:
+    path = folder.path(Layer.PERMANENT, note.sub, note.key)
     return file_edits.draft(app, path, journal.contents(path), note.markdown)
 
 
@@ -48,17 +48,23 @@ def deleting(app: App, path: Path) -> FileEdit:
 
 
 def ask(
-    app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit], **about: Unpack[About]
+    app: App,
+    tx: Tx,
+    folder: MemoryFolder,
+    title: str,
+    edits: list[FileEdit],
+    **about: Unpack[About],
 ) -> int:
-    details: MemoryDetails = {**about, "user": shelf.user, "edits": edits}
+    """Put a change in the inbox, and return the proposal's id."""
+    details: MemoryDetails = {**about, "user": folder.user, "edits": edits}
     proposal_id = proposals.add(tx, KIND, excerpt(title, 300), app.now(), details=details)
     assert proposal_id
     return proposal_id
 
 
-def make(app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit], by: str) -> int:
+def make(app: App, tx: Tx, folder: MemoryFolder, title: str, edits: list[FileEdit], by: str) -> int:
     """Make a change that the user has asked for, on record as approved so that it can be undone."""
-    proposal_id = ask(app, tx, shelf, title, edits)
+    proposal_id = ask(app, tx, folder, title, edits)
     proposals.update(
         tx, proposal_id, state=ProposalState.APPROVED, decided_at=app.now(), decided_by=by
     )
@@ -67,22 +73,23 @@ def make(app: App, tx: Tx, shelf: MemoryFolder, title: str, edits: list[FileEdit
 
 
 def plan(app: App, tx: Tx, proposal: Proposal, edits: Sequence[FileEdit]) -> None:
-    shelf = MemoryFolder(app.folders.data, details_of(proposal)["user"])
+    folder = MemoryFolder(app.folders.data, details_of(proposal)["user"])
     for edit in edits:
-        shelf.make_folder(Path(edit["path"]).parent)
+        folder.make_directory(Path(edit["path"]).parent)
     file_edits.plan(app, tx, proposal.id, edits)
     for edit in edits:
         journal.disown(tx, Path(edit["path"]))
 
 
 def recorded(tx: ReadTx, *states: ProposalState, user: str | None = None) -> list[Proposal]:
+    """List the proposals about memory, oldest first. With no states given, list them all."""
     found = (p for state in states or ProposalState for p in proposals.of_kind(tx, KIND, state))
     return sorted((p for p in found if user in (None, details_of(p)["user"])), key=lambda p: p.id)
 
 
-def questions(tx: ReadTx, shelf: MemoryFolder, *states: ProposalState) -> dict[str, Proposal]:
+def questions(tx: ReadTx, folder: MemoryFolder, *states: ProposalState) -> dict[str, Proposal]:
     """The latest proposal that asked about each note, by the note's digest."""
-    asked = recorded(tx, *states, user=shelf.user)
+    asked = recorded(tx, *states, user=folder.user)
     return {digest: p for p in asked for digest in details_of(p).get("asks_about", ())}
 
 
@@ -91,15 +98,15 @@ def edits_of(proposal: Proposal) -> list[FileEdit]:
 
 
 def versions(app: App, edit: FileEdit) -> list[Note]:
-    """The note before and after, as far as there is one and a copy of it is still kept."""
-    path, folder = Path(edit["path"]), contents.folder_of(app.store)
-    kept = (d for d in (edit["before"], edit["after"]) if d and (folder / d).exists())
+    """Return the note before and after an edit, leaving out any of which no copy is kept."""
+    path, copies = Path(edit["path"]), contents.folder_of(app.store)
+    kept = (d for d in (edit["before"], edit["after"]) if d and (copies / d).exists())
     sub = Sub(path.parent.parent.name)
     return [Note.parse(sub, path.stem, file_edits.text_at(app, digest)) for digest in kept]
 
 
 def outcomes(app: App, proposal: Proposal) -> list[Note]:
-    """What each edit saves, or else what it deletes."""
+    """Return the note that each edit saves, or else the one that it deletes."""
     return [note for edit in edits_of(proposal) for note in versions(app, edit)[-1:]]
 
 

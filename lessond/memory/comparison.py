@@ -1,4 +1,4 @@
-"""Whether two texts say the same, or cannot both be true.
+"""Deciding whether two texts say the same thing, or cannot both be true.
 
 A repeat is thrown away, so only the same words in the same order make one. A clash is only shown
 to the user, so a likely one is enough.
@@ -59,21 +59,37 @@ _SHAPE = re.compile(
     rf"(?P<lead>(?:(?:an?|the|on|at|in) )*)(?:(?P<number>\d)|[A-Z]|(?!一?个)[{HAN}]{{2,3}}$)"
 )
 _DESCRIBES = pattern(r".*\b(?:in|on|at|with|to|for|by|from|very|too|not)\b")
+_LONGEST_EXCHANGE = 24  # in words; the search for one tries every way to cut the sentence
+_EXCHANGE = re.compile(r"(.* |)(\S.*) (\S.*) (\S.*)( .*|)\n\1\4 \3 \2\5")
+_MUTUAL = frozenset({"and", "or", "with", "is", "和", "与", "跟", "或", "是"})
+_DISLIKES = pattern(r"\b(?:hate|dislike)s?\b|讨\ 厌")
+_LIKES = pattern(r"\b(?:like|love|enjoy)s?\b|喜\ 欢|爱")
+_NEGATION = pattern(r"\b(?:not|never|no\ longer|no|不\ 再|不|没)\b")
+_IDLE = frozenset({"do", "does", "any", "anymore", "了"})
+_VERSION = pattern(r"\d+(?:\.\d+)+")
+_QUANTITY = pattern(
+    r"""\d+(?:[.:]\d+)* | \b(?:one|two|three|four|five|six|seven|eight|nine|ten)\b
+      | \b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b | [一二两三四五六七八九十]
+      | (?<=prefer\ )\w+(?=\ \w+$) | (?<=prefers\ )\w+(?=\ \w+$)  # "prefer dark mode"
+    """
+)
 
 
 class Claim(NamedTuple):
+    """A sentence that gives a subject a value, such as "My editor is Vim"."""
+
     subject: Wording
     value: str
     is_labelled: bool  # "Keyboard: split"
 
     def competes_with(self, other: "Claim") -> bool:
-        """Two names or two numbers for one subject. "Ana" and "vegetarian" can both be true."""
+        """Whether one subject has two names or two numbers, unlike "Ana" and "vegetarian"."""
         if not self._differs_from(other) or _HELD_BY_MANY.search(" ".join(self.subject)):
             return False
         return self._is_shaped_like(other) or (self.is_labelled and other.is_labelled)
 
     def displaces(self, other: "Claim") -> bool:
-        """Two values for something that is known to have one."""
+        """Whether they give two values to something that is known to have only one."""
         subject = " ".join(self.subject)
         if not self._differs_from(other):
             return False
@@ -85,7 +101,7 @@ class Claim(NamedTuple):
         )
 
     def _differs_from(self, other: "Claim") -> bool:
-        """In more than detail: "Berlin, Germany" only adds to "Berlin"."""
+        """Whether the values really differ. "Berlin, Germany" only adds to "Berlin"."""
         pairs = zip(wording(self.value), wording(other.value), strict=False)
         return self.subject == other.subject and any(a != b for a, b in pairs)
 
@@ -96,7 +112,7 @@ class Claim(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def wording(sentence: str) -> Wording:
-    """The words in their order, without what two typings of one sentence may differ in."""
+    """Split a sentence into words, without its case, punctuation, articles and contractions."""
     text = folded(sentence).casefold()
     for short, full in _SPELLED_OUT.items():
         text = re.sub(short, full, text)
@@ -121,30 +137,14 @@ def topic_of(sentence: str) -> str:
     return sentence
 
 
-_LONGEST_EXCHANGE = 24  # in words; the search for one tries every way to cut the sentence
-_EXCHANGE = re.compile(r"(.* |)(\S.*) (\S.*) (\S.*)( .*|)\n\1\4 \3 \2\5")
-_MUTUAL = frozenset({"and", "or", "with", "is", "和", "与", "跟", "或", "是"})
-_DISLIKES = pattern(r"\b(?:hate|dislike)s?\b|讨\ 厌")
-_LIKES = pattern(r"\b(?:like|love|enjoy)s?\b|喜\ 欢|爱")
-_NEGATION = pattern(r"\b(?:not|never|no\ longer|no|不\ 再|不|没)\b")
-_IDLE = frozenset({"do", "does", "any", "anymore", "了"})
-_VERSION = pattern(r"\d+(?:\.\d+)+")
-_QUANTITY = pattern(
-    r"""\d+(?:[.:]\d+)* | \b(?:one|two|three|four|five|six|seven|eight|nine|ten)\b
-      | \b(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b | [一二两三四五六七八九十]
-      | (?<=prefer\ )\w+(?=\ \w+$) | (?<=prefers\ )\w+(?=\ \w+$)  # "prefer dark mode"
-    """
-)
-
-
 def repeats(text: str, known: str) -> bool:
     """Whether every sentence of `text` is one of `known`."""
-    said = set(map(_gist, sentences_of(known)))
-    return bool(sentences_of(text)) and said.issuperset(map(_gist, sentences_of(text)))
+    gists = set(map(_gist, sentences_of(known)))
+    return bool(sentences_of(text)) and gists.issuperset(map(_gist, sentences_of(text)))
 
 
 def clashes(text: str, known: str) -> bool:
-    """Whether they may well not both be true."""
+    """Whether the two texts probably cannot both be true."""
     return any(_displaces(a, b) or _competes(a, b) for a, b in _pairs(text, known))
 
 
@@ -155,7 +155,7 @@ def supersedes(text: str, known: str) -> bool:
 
 
 def _gist(sentence: str) -> tuple[Wording, ...]:
-    """Alike for "Alice is my manager" and "My manager is Alice"."""
+    """Return a key that is the same for "Alice is my manager" and "My manager is Alice"."""
     claim = claim_in(sentence)
     return (claim.subject, wording(claim.value)) if claim else (wording(sentence),)
 
@@ -177,8 +177,8 @@ def _displaces(a: str, b: str) -> bool:
     first, second = claim_in(a), claim_in(b)
     if first and second and first.displaces(second):
         return True
-    (said_a, denies_a), (said_b, denies_b) = _affirmed(a), _affirmed(b)
-    return (said_a == said_b and denies_a != denies_b) or _alike_but_for(_VERSION, a, b)
+    (stems_a, denies_a), (stems_b, denies_b) = _affirmed(a), _affirmed(b)
+    return (stems_a == stems_b and denies_a != denies_b) or _alike_but_for(_VERSION, a, b)
 
 
 def _competes(a: str, b: str) -> bool:
@@ -201,7 +201,7 @@ def _alike_but_for(part: re.Pattern[str], a: str, b: str) -> bool:
 
 
 def _exchanged(a: str, b: str) -> bool:
-    """As in "Alice reports to Bob" and "Bob reports to Alice"."""
+    """Whether two parts have swapped places: "Alice reports to Bob", "Bob reports to Alice"."""
     first, second = wording(a), wording(b)
     if len(first) > _LONGEST_EXCHANGE or sorted(first) != sorted(second):
         return False

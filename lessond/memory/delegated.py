@@ -1,4 +1,7 @@
-"""A review asked for on Telegram. It may call the model, so it waits for the memory worker."""
+"""Memory operations that come through MCP or Telegram, and not from the user in person.
+
+Each change is announced and can be undone, and a behaviour rule waits for the user's yes.
+"""
 
 from lessond.app import App
 from lessond.app.inbox import notify
@@ -17,6 +20,7 @@ from lessond.store.proposals import ProposalState
 from lessond.text.display import Json
 
 _MOST_OPEN_QUESTIONS = 10
+_REQUESTED = "memory:review_requested"
 
 
 class Delegated(Operations):
@@ -25,7 +29,7 @@ class Delegated(Operations):
         with changing(self._app.store) as tx:
             if is_rule(note):
                 return {"key": key, "sub": note.sub.value, "saved": False} | self._ask(tx, note)
-            edits = [changes.saving(self._app, self._shelf, note)]
+            edits = [changes.saving(self._app, self._folder, note)]
             verb = "Replaced" if edits[0]["before"] else "Saved"
             made = self._make(tx, f"{verb} {note.name}", edits)
         return listed(note, Layer.PERMANENT) | {"saved": True} | made
@@ -33,13 +37,13 @@ class Delegated(Operations):
     def delete(self, key: str, sub: str | None = None) -> Json:
         with changing(self._app.store) as tx:
             _, found = self._locate(key, sub)
-            paths = (self._shelf.path(layer, found, key) for layer in Layer)
+            paths = (self._folder.path(layer, found, key) for layer in Layer)
             edits = [changes.deleting(self._app, path) for path in paths if path.is_file()]
             made = self._make(tx, f"Deleted {found}/{key}.md", edits)
         return {"key": key, "sub": found.value, "deleted": True} | made
 
     def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
-        review = Review.prepare(self._app, self._shelf, conversation, rules_need_a_yes=True)
+        review = Review.prepare(self._app, self._folder, conversation, rules_need_a_yes=True)
         if preview:
             return review.preview()
         with changing(self._app.store) as tx:
@@ -50,13 +54,13 @@ class Delegated(Operations):
             return report | self._announce(tx, news, report["proposal"], why)
 
     def _make(self, tx: Tx, title: str, edits: list[FileEdit]) -> Json:
-        number = changes.make(self._app, tx, self._shelf, title, edits, self._by)
+        number = changes.make(self._app, tx, self._folder, title, edits, self._by)
         return self._announce(tx, title, number)
 
     def _announce(self, tx: Tx, news: str, number: int | None, more: str = "") -> Json:
         # By name alone: a message that waits in the outbox is no place for a copy of the text.
         undo = f"\n/show {number} has the change; /undo {number} takes it back." if number else ""
-        if self._by == changes.TELEGRAM:
+        if self._by == TELEGRAM:
             outbox.say(tx, f"{news}.{more}{undo}")  # an answer, so it goes in quiet hours too
         else:
             notify(self._app, tx, f"{news} (through {self._by}).{more}{undo}")
@@ -69,38 +73,27 @@ class Delegated(Operations):
             return _waits(number) if number else _settled(overlap.standing_of(pattern))
         digest = review_log.digest(note)
         earlier = changes.questions(
-            tx, self._shelf, ProposalState.OPEN, ProposalState.REJECTED
+            tx, self._folder, ProposalState.OPEN, ProposalState.REJECTED
         ).get(digest)
         if earlier and earlier.state is ProposalState.REJECTED:
             return _settled(f"you rejected it in proposal {earlier.id}")
         if earlier:
             return _waits(earlier.id)
         if (
-            len(changes.recorded(tx, ProposalState.OPEN, user=self._shelf.user))
+            len(changes.recorded(tx, ProposalState.OPEN, user=self._folder.user))
             >= _MOST_OPEN_QUESTIONS
         ):
             raise LessondError(
                 f"{_MOST_OPEN_QUESTIONS} proposals about memory already wait, so this one was not "
                 "added. The user can decide them with `lessond inbox`."
             )
-        edits = [changes.saving(self._app, self._shelf, note)]
+        edits = [changes.saving(self._app, self._folder, note)]
         title = f"An agent asks to keep a rule: {note.text}"
-        return _waits(changes.ask(self._app, tx, self._shelf, title, edits, asks_about=[digest]))
-
-
-def _waits(number: int) -> Json:
-    news = f"A behaviour rule needs your yes. It waits in `lessond inbox` as proposal {number}."
-    return {"proposal": number, "tell_the_user": news}
-
-
-def _settled(reason: str) -> Json:
-    return {"proposal": None, "tell_the_user": f"Nothing was saved: {reason}."}
-
-
-_REQUESTED = "memory:review_requested"
+        return _waits(changes.ask(self._app, tx, self._folder, title, edits, asks_about=[digest]))
 
 
 def request_review(app: App, tx: Tx) -> str:
+    """Note that Telegram asked for a review. It may call the model, so the daemon does it later."""
     keyvalue.put(tx, _REQUESTED, True)
     return "I will review the temporary memories, and report within a minute or so."
 
@@ -119,3 +112,12 @@ def review_if_requested(app: App) -> None:
         keyvalue.put(tx, _REQUESTED, None)
         if failure:
             outbox.say(tx, failure)
+
+
+def _waits(number: int) -> Json:
+    news = f"A behaviour rule needs your yes. It waits in `lessond inbox` as proposal {number}."
+    return {"proposal": number, "tell_the_user": news}
+
+
+def _settled(reason: str) -> Json:
+    return {"proposal": None, "tell_the_user": f"Nothing was saved: {reason}."}

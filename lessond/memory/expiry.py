@@ -1,6 +1,6 @@
-"""The daily round: remind once of what is worth a review, then let old notes and copies go."""
+"""Removing old temporary notes, after one reminder about those that are worth a review."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -8,11 +8,12 @@ from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.lessons.stages import Stage
 from lessond.log import log
-from lessond.memory import changes, judging, remembering, review_log, temporary
-from lessond.memory.folder import MemoryFolder
-from lessond.memory.notes import Layer
-from lessond.memory.temporary import File
+from lessond.memory import changes, judging, remembering, review_log
+from lessond.memory.folder import MemoryFolder, SubAndKey
+from lessond.memory.notes import Layer, Note
+from lessond.memory.search import Index
 from lessond.memory.verdicts import Action
+from lessond.memory.writing import at_rest
 from lessond.store import clock, contents, keyvalue
 from lessond.store.database import ReadTx, moment, stamp
 from lessond.store.proposals import ProposalState
@@ -23,10 +24,11 @@ _BETWEEN_REMINDERS = timedelta(days=7)
 
 
 def expire(app: App) -> None:
+    """The daily job: remove the expired notes, and the copies of changes too old to undo."""
     with app.store.write() as tx:
         believed = clock.believed(tx, app.now())
-    for shelf in MemoryFolder.every(app.folders.data):
-        temporary.remove(app, shelf, partial(_expired, app, shelf, believed))
+    for folder in MemoryFolder.every(app.folders.data):
+        remove(app, folder, partial(_expired, app, folder, believed))
     with app.store.write() as tx:
         for proposal in changes.recorded(tx):
             edits = changes.edits_of(proposal)
@@ -37,54 +39,8 @@ def expire(app: App) -> None:
     contents.sweep(app.store)
 
 
-def _expired(app: App, shelf: MemoryFolder, believed: datetime) -> list[File]:
-    now, times = app.now(), temporary.expiry_times(app, shelf)
-    if all(at > now + _NOTICE for at in times.values()):
-        return []
-    notes = list(shelf.notes(Layer.TEMPORARY))
-    reviewed = temporary.reviewed(app, shelf, notes)
-    with app.store.read() as tx:
-        asked = changes.questions(tx, shelf, ProposalState.OPEN)
-        spared = {(n.sub, n.key) for n in notes if review_log.digest(n) in asked}
-        unseen = [n for n in notes if n not in reviewed and (n.sub, n.key) not in spared]
-        judged = list(judging.judge(app, tx, shelf, unseen, {}, rules_need_a_yes=False))
-    worthy = {}
-    for item in judged:
-        file = (item.note.sub, item.note.key)
-        if item.pattern and item.pattern.stage is Stage.PENDING:
-            spared.add(file)
-        elif item.verdict.action not in (Action.REFUSE, Action.DUPLICATE) and file in times:
-            worthy[file] = times[file]
-    spared |= _remind(app, shelf, worthy)
-    return [file for file, at in times.items() if at <= believed and file not in spared]
-
-
-def _remind(app: App, shelf: MemoryFolder, worthy: dict[File, datetime]) -> set[File]:
-    """At most once a week. Returns the notes that stay until they have had their notice."""
-    now, key = app.now(), f"memory:reminded:{shelf.user}"
-    retention = timedelta(days=app.settings.memory.retention_days)
-    with app.store.write() as tx:
-        last = moment(keyvalue.get(tx, key))
-        if last and last > now:  # the clock was ahead
-            last = None
-        unannounced = {file for file, at in worthy.items() if not last or at - retention > last}
-        urgent = any(worthy[file] <= now + _NOTICE for file in unannounced)
-        if urgent and (not last or now - last >= _BETWEEN_REMINDERS):
-            keyvalue.put(tx, key, stamp(last := now))
-            own = shelf.user == app.settings.memory.user
-            command = "/review or `lessond memory review`" if own else _review_of(shelf)
-            text = f"{counted(len(worthy), 'note')} from your conversations will expire unreviewed"
-            notify(app, tx, f"{text}, the first in two days. To keep what lasts: {command}")
-            log.info(f"{text}; run {_review_of(shelf)}")
-    return set(worthy) if last and now - last < _NOTICE else unannounced
-
-
-def _review_of(shelf: MemoryFolder) -> str:
-    return f"`lessond memory review --user {shelf.user}`"
-
-
 def notices(app: App, tx: ReadTx) -> Iterator[str]:
-    """What Telegram would have said, for `status` to show while it is still news."""
+    """Yield the recent news about memory, which `status` shows to those without Telegram."""
     user = app.settings.memory.user
     reminded = moment(keyvalue.get(tx, f"memory:reminded:{user}"))
     if reminded and timedelta() <= app.now() - reminded < _NOTICE:
@@ -97,3 +53,68 @@ def notices(app: App, tx: ReadTx) -> Iterator[str]:
         p for p in made if p.decided_by == changes.MCP and not changes.is_too_old(p, app.now())
     ]:
         yield f"Agents made {counted(len(recent), 'change')} to memory: `lessond memory changes`."
+
+
+def expiry_times(app: App, folder: MemoryFolder) -> dict[SubAndKey, datetime]:
+    """When each note expires. The count starts at first sight, so an old folder is not emptied."""
+    index = Index(app.store, folder)
+    index.refresh(app.now())
+    seen, retention = index.first_seen(), timedelta(days=app.settings.memory.retention_days)
+    return {f: max(at, seen.get(f, at)) + retention for f, at in folder.last_written().items()}
+
+
+def remove(app: App, folder: MemoryFolder, choose: Callable[[], Iterable[SubAndKey]]) -> list[Note]:
+    """Remove temporary files. They are chosen under the lock, so capture cannot renew one first."""
+    with at_rest(app.store):
+        removed = []
+        for sub, key in sorted(choose()):
+            removed.append(folder.readable(Layer.TEMPORARY, sub, key) or Note(sub, key, ""))
+            folder.path(Layer.TEMPORARY, sub, key).unlink(missing_ok=True)
+    Index(app.store, folder).refresh(app.now())
+    return removed
+
+
+def _expired(app: App, folder: MemoryFolder, believed: datetime) -> list[SubAndKey]:
+    now, times = app.now(), expiry_times(app, folder)
+    if all(at > now + _NOTICE for at in times.values()):
+        return []
+    notes = list(folder.notes(Layer.TEMPORARY))
+    reviewed = review_log.reviewed(app, folder, notes)
+    with app.store.read() as tx:
+        asked = changes.questions(tx, folder, ProposalState.OPEN)
+        spared = {(n.sub, n.key) for n in notes if review_log.digest(n) in asked}
+        unseen = [n for n in notes if n not in reviewed and (n.sub, n.key) not in spared]
+        judged = list(judging.judge(app, tx, folder, unseen, {}, rules_need_a_yes=False))
+    worthy = {}
+    for item in judged:
+        file = (item.note.sub, item.note.key)
+        if item.pattern and item.pattern.stage is Stage.PENDING:
+            spared.add(file)
+        elif item.verdict.action not in (Action.REFUSE, Action.DUPLICATE) and file in times:
+            worthy[file] = times[file]
+    spared |= _remind(app, folder, worthy)
+    return [file for file, at in times.items() if at <= believed and file not in spared]
+
+
+def _remind(app: App, folder: MemoryFolder, worthy: dict[SubAndKey, datetime]) -> set[SubAndKey]:
+    """Remind the user at most once a week. Returns the notes whose notice is not yet over."""
+    now, key = app.now(), f"memory:reminded:{folder.user}"
+    retention = timedelta(days=app.settings.memory.retention_days)
+    with app.store.write() as tx:
+        last = moment(keyvalue.get(tx, key))
+        if last and last > now:  # the clock was ahead
+            last = None
+        unannounced = {file for file, at in worthy.items() if not last or at - retention > last}
+        urgent = any(worthy[file] <= now + _NOTICE for file in unannounced)
+        if urgent and (not last or now - last >= _BETWEEN_REMINDERS):
+            keyvalue.put(tx, key, stamp(last := now))
+            own = folder.user == app.settings.memory.user
+            command = "/review or `lessond memory review`" if own else _review_of(folder)
+            text = f"{counted(len(worthy), 'note')} from your conversations will expire unreviewed"
+            notify(app, tx, f"{text}, the first in two days. To keep what lasts: {command}")
+            log.info(f"{text}; run {_review_of(folder)}")
+    return set(worthy) if last and now - last < _NOTICE else unannounced
+
+
+def _review_of(folder: MemoryFolder) -> str:
+    return f"`lessond memory review --user {folder.user}`"

@@ -1,4 +1,4 @@
-"""Memories in a message, found without a model: only what the user states in so many words."""
+"""Finding memories in a message without a model: requests to remember, and plain facts."""
 
 import re
 from collections.abc import Iterator
@@ -51,76 +51,6 @@ _CARRIES_ON = pattern(
 _STANDS_ALONE = pattern(r"(?:i|my|we|our)\b|我")
 _MOVES_ON = pattern(r"(?:now|next|anyway|thanks?|let's|please)\b|现在|接下来|谢谢|请")
 _OTHER_BUSINESS = frozenset({"order", "task", "failure", "hypothetical"})
-
-
-def without_aside(sentence: str) -> str:
-    aside = _ASIDE.match(folded(sentence))
-    return sentence[aside.end() :] if aside else sentence
-
-
-def is_question(sentence: str) -> bool:
-    return folded(sentence).rstrip(".!。！").endswith(("?", "？", "吗"))
-
-
-def opens_a_list(sentence: str) -> bool:
-    return _request_in(without_aside(sentence)) == ""
-
-
-def split_requests(sentences: list[str]) -> tuple[list[str], list[str]]:
-    """Each thing to be remembered, whole, and the sentences that are no part of a request."""
-    asked: list[str] = []
-    rest: list[str] = []
-    is_open = is_list = False
-    for sentence in map(without_aside, sentences):
-        if (after := _REQUEST_AFTERWARDS.search(folded(sentence))) and not is_open:
-            asked.append(sentence[: after.start()] or (rest.pop() if rest else sentence))
-        elif after and not after.start():
-            is_open = False
-        elif (claim := _request_in(sentence)) is not None:
-            asked.append(claim)
-            is_open, is_list = True, not claim
-        elif not is_open or _changes_the_subject(sentence, is_list):
-            rest.append(sentence)
-            is_open = False
-        elif not asked[-1] or _continues(sentence, is_list):
-            space = " " if asked[-1][-1:].isascii() else ""
-            asked[-1] = f"{asked[-1]}{space}{sentence}".strip()
-        else:
-            asked.append(sentence)
-    return asked, rest
-
-
-def _request_in(sentence: str) -> str | None:
-    """What follows the request, which is nothing before a list."""
-    request = _REQUEST.match(folded(sentence))
-    if request and _ASKS_A_FAVOUR.match(sentence):
-        return sentence[request.end() :].replace("?", ".")
-    return sentence[request.end() :] if request and not is_question(sentence) else None
-
-
-def _changes_the_subject(sentence: str, is_list: bool) -> bool:
-    if is_question(sentence) or _MOVES_ON.match(folded(sentence)):
-        return True
-    return not is_list and bool(is_imperative(sentence) or cues_in(sentence) & _OTHER_BUSINESS)
-
-
-def _continues(sentence: str, is_list: bool) -> bool:
-    plain = folded(sentence)
-    return bool(_CARRIES_ON.match(plain)) or not (is_list or _STANDS_ALONE.match(plain))
-
-
-class FoundMemory(NamedTuple):
-    sub: Sub
-    key: str
-    text: str
-    local: bool  # it holds only in the project where it was said
-
-    @classmethod
-    def cited(cls, sub: str, name: str, text: str, local: bool) -> "FoundMemory":
-        """One that the model's reading found."""
-        return cls(Sub(sub), key_for(name), text, local)
-
-
 _LONGEST = 240
 _DOUBTS = frozenset({"hypothetical", "outage", "private", "failure"})
 _LIST = re.compile(r".+(?:\n+ {0,3}(?:[-*•] |\d{1,2}[.)、]).+){1,30}")
@@ -181,18 +111,30 @@ _MAKE_BELIEVE = pattern(
 _INTRODUCES_A_TEXT = pattern(r"(?!.*(?:about\ me|context|background|关于我|背景)).*[:：]$")
 
 
+class FoundMemory(NamedTuple):
+    sub: Sub
+    key: str
+    text: str
+    local: bool  # it holds only in the project where it was said
+
+    @classmethod
+    def cited(cls, sub: str, name: str, text: str, local: bool) -> "FoundMemory":
+        """Make one from what the model's reading found."""
+        return cls(Sub(sub), key_for(name), text, local)
+
+
 def own_words(message: str) -> list[str]:
     """The sentences that the user wrote: not what they pasted, and not what lessond printed."""
     text = without_our_text(message).strip()
     # Of a long message only the ends are read, but a list to be remembered is wanted whole.
-    is_list = opens_a_list(text.partition("\n")[0].strip()) and _LIST.fullmatch(text)
+    is_list = _opens_a_list(text.partition("\n")[0].strip()) and _LIST.fullmatch(text)
     parts = text.splitlines() if is_list else [text]
     return [sentence.text.strip() for part in parts for sentence in own_sentences(part)]
 
 
 def findings_in(sentences: list[str]) -> Iterator[FoundMemory]:
     """What the user asks to have remembered, and the facts and relations that they state."""
-    asked, rest = split_requests(sentences)
+    asked, rest = _split_requests(sentences)
     yield from (_finding(text) for text in asked if _stands_alone(text))
     if not any(_MAKE_BELIEVE.search(folded(sentence)) for sentence in rest):
         own = takewhile(lambda sentence: not _INTRODUCES_A_TEXT.match(folded(sentence)), rest)
@@ -200,7 +142,7 @@ def findings_in(sentences: list[str]) -> Iterator[FoundMemory]:
 
 
 def with_rule(findings: list[FoundMemory], rule: str | None) -> list[FoundMemory]:
-    """With the rule that detection found in their message, in place of any cruder wording of it."""
+    """Add the rule that detection found in the message, and drop any other wording of it."""
     if rule is None:
         return findings
 
@@ -212,7 +154,63 @@ def with_rule(findings: list[FoundMemory], rule: str | None) -> list[FoundMemory
 
 
 def says_remember(sentences: list[str]) -> bool:
-    return bool(split_requests(sentences)[0])
+    return bool(_split_requests(sentences)[0])
+
+
+def _without_aside(sentence: str) -> str:
+    aside = _ASIDE.match(folded(sentence))
+    return sentence[aside.end() :] if aside else sentence
+
+
+def _is_question(sentence: str) -> bool:
+    return folded(sentence).rstrip(".!。！").endswith(("?", "？", "吗"))
+
+
+def _opens_a_list(sentence: str) -> bool:
+    return _request_in(_without_aside(sentence)) == ""
+
+
+def _split_requests(sentences: list[str]) -> tuple[list[str], list[str]]:
+    """Return the things that are asked to be remembered, and then all the other sentences."""
+    asked: list[str] = []
+    rest: list[str] = []
+    is_open = is_list = False
+    for sentence in map(_without_aside, sentences):
+        if (after := _REQUEST_AFTERWARDS.search(folded(sentence))) and not is_open:
+            asked.append(sentence[: after.start()] or (rest.pop() if rest else sentence))
+        elif after and not after.start():
+            is_open = False
+        elif (claim := _request_in(sentence)) is not None:
+            asked.append(claim)
+            is_open, is_list = True, not claim
+        elif not is_open or _changes_the_subject(sentence, is_list):
+            rest.append(sentence)
+            is_open = False
+        elif not asked[-1] or _continues(sentence, is_list):
+            space = " " if asked[-1][-1:].isascii() else ""
+            asked[-1] = f"{asked[-1]}{space}{sentence}".strip()
+        else:
+            asked.append(sentence)
+    return asked, rest
+
+
+def _request_in(sentence: str) -> str | None:
+    """Return what follows "remember": "" if a list follows, or None if there is no request."""
+    request = _REQUEST.match(folded(sentence))
+    if request and _ASKS_A_FAVOUR.match(sentence):
+        return sentence[request.end() :].replace("?", ".")
+    return sentence[request.end() :] if request and not _is_question(sentence) else None
+
+
+def _changes_the_subject(sentence: str, is_list: bool) -> bool:
+    if _is_question(sentence) or _MOVES_ON.match(folded(sentence)):
+        return True
+    return not is_list and bool(is_imperative(sentence) or cues_in(sentence) & _OTHER_BUSINESS)
+
+
+def _continues(sentence: str, is_list: bool) -> bool:
+    plain = folded(sentence)
+    return bool(_CARRIES_ON.match(plain)) or not (is_list or _STANDS_ALONE.match(plain))
 
 
 def _bare(text: str) -> str:
@@ -220,7 +218,7 @@ def _bare(text: str) -> str:
 
 
 def _stands_alone(text: str) -> bool:
-    return bool(terms(text)) and not (is_question(text) or _POINTS_BACK.match(_bare(text)))
+    return bool(terms(text)) and not (_is_question(text) or _POINTS_BACK.match(_bare(text)))
 
 
 def _states_a_fact(sentence: str) -> bool:

@@ -1,4 +1,4 @@
-"""What may be saved outright."""
+"""Checking a text before it is saved: is it an order, a secret, private or short-lived?"""
 
 import re
 from enum import StrEnum
@@ -63,32 +63,6 @@ _OBLIGATION = pattern(
 _THE_AGENT = pattern(
     r"\b(?:your?|(?:the|an|ai)\ (?:agent|assistant)|agents|assistants)\b|[你您]|助手"
 )
-
-
-def gives_an_order(text: str) -> bool:
-    lines = map(folded, [*headings_of(text), *lines_of(text)])
-    signs = (_IMPERATIVE, _OBLIGATION, _THE_AGENT)
-    return any(sign.search(line) for line in lines for sign in signs)
-
-
-def is_imperative(sentence: str) -> bool:
-    return bool(_IMPERATIVE.search(folded(sentence)))
-
-
-def names_the_agent(sentence: str) -> bool:
-    return bool(_THE_AGENT.search(folded(sentence)))
-
-
-class Flaw(StrEnum):
-    TOO_LONG = "too long: over 256 KiB"
-    SECRET = "sensitive: it holds a secret, or is about one"
-    FEELINGS = "sensitive: it is about how you feel"
-    FORBIDDEN = "sensitive: your learning rules say never to learn it"
-    EMPTY = "low value: it states nothing by itself"
-    FLEETING = "short-lived: it is tied to a day or a task"
-    INTIMATE = "sensitive: it is about health, money, beliefs or private life"
-
-
 # Said of a person: "the payroll service stores salaries" gives nothing away. Allergies and diets
 # are left out, because people mention them so that they will be allowed for.
 _INTIMATE = pattern(
@@ -142,8 +116,32 @@ _FLEETING = pattern(
 _PART_OF_A_NAME = re.compile(r"(?<=\w )(?:Today|Tonight|Tomorrow|Yesterday)\b|《[^》]*》")
 
 
+def gives_an_order(text: str) -> bool:
+    lines = map(folded, [*headings_of(text), *lines_of(text)])
+    signs = (_IMPERATIVE, _OBLIGATION, _THE_AGENT)
+    return any(sign.search(line) for line in lines for sign in signs)
+
+
+def is_imperative(sentence: str) -> bool:
+    return bool(_IMPERATIVE.search(folded(sentence)))
+
+
+def names_the_agent(sentence: str) -> bool:
+    return bool(_THE_AGENT.search(folded(sentence)))
+
+
+class Flaw(StrEnum):
+    TOO_LONG = "too long: over 256 KiB"
+    SECRET = "sensitive: it holds a secret, or is about one"
+    FEELINGS = "sensitive: it is about how you feel"
+    FORBIDDEN = "sensitive: your learning rules say never to learn it"
+    EMPTY = "low value: it states nothing by itself"
+    FLEETING = "short-lived: it is tied to a day or a task"
+    INTIMATE = "sensitive: it is about health, money, beliefs or private life"
+
+
 def flaw_in(text: str) -> Flaw | None:
-    """The first that applies. `INTIMATE` is last, since a request to remember overrides it."""
+    """Return the first flaw found. `INTIMATE` is last, since a request to remember overrides it."""
     lines = lines_of(text)
     if len(text.encode()) > MAX_BYTES:
         return Flaw.TOO_LONG
@@ -163,18 +161,12 @@ def is_fleeting(line: str) -> bool:
 
 
 def tells_feelings(text: str) -> bool:
-    """Or what makes the user give in. A therapist's name or a diagnosis is only intimate."""
+    """Whether it tells how the user feels or what sways them. A diagnosis is only intimate."""
     return any("private" in cues_in(_INTIMATE.sub("", folded(line))) for line in lines_of(text))
 
 
-def _states_nothing(lines: list[str]) -> bool:
-    stated = " ".join(line for line in lines if not line.endswith(("?", "？")))
-    if not terms(stated) or _SMALL_TALK.fullmatch(folded(stated)):
-        return True
-    return max(len(terms(stated)), len(stated.split())) < 2
-
-
 def fit_to_save(key: str, content: str, sub: str) -> Note:
+    """Make a note from what a caller gave, or raise `InputError` with the reason."""
     checked(key, "key")
     if not isinstance(content, str) or not content.strip() or "\0" in content:
         raise InputError("A memory is text, and not empty. Nothing was saved.")
@@ -188,3 +180,10 @@ def fit_to_save(key: str, content: str, sub: str) -> Note:
             "saved. Say where the secret is kept instead."
         )
     return Note(Sub.named(sub), key, data.decode().strip())
+
+
+def _states_nothing(lines: list[str]) -> bool:
+    stated = " ".join(line for line in lines if not line.endswith(("?", "？")))
+    if not terms(stated) or _SMALL_TALK.fullmatch(folded(stated)):
+        return True
+    return max(len(terms(stated)), len(stated.split())) < 2

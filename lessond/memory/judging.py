@@ -1,35 +1,40 @@
-"""Working out what a review would do. Nothing here writes."""
+"""Working out what a review would do with each note, by rules and a model. Nothing here writes."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.resources import files
+from typing import Any
+
+from pydantic import RootModel
 
 from lessond.app import App
 from lessond.app.projects import Projects
-from lessond.lessons.offline.detect import detect
+from lessond.config.llm import Role
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.policy import current_policy
-from lessond.lessons.reading import Context, Understood
-from lessond.lessons.reading_queue import in_calls, understand
 from lessond.lessons.stages import Stage
-from lessond.llm.errors import ModelError
+from lessond.llm.model import Model
 from lessond.memory import changes, overlap, review_log
-from lessond.memory.extraction import FoundMemory, findings_in, own_words, with_rule
 from lessond.memory.fitness import Flaw, gives_an_order
 from lessond.memory.folder import MemoryFolder
-from lessond.memory.notes import Layer, Note, Sub, key_for
-from lessond.memory.verdicts import Action, NoteVerdict, Permanent, second_opinions
+from lessond.memory.notes import Layer, Note, Sub
+from lessond.memory.verdicts import Action, NoteVerdict, Permanent
 from lessond.store.database import ReadTx
 from lessond.store.proposals import Proposal, ProposalState
-from lessond.text.cues import Exchange
+from lessond.text.display import excerpt
 from lessond.text.redaction import redact
 
 KEEPS = (Action.PROMOTE, Action.MERGE)
-
-_SPEAKER = re.compile(r"^(user|human|用户|用戶|assistant|agent|ai|助手) ?[:：]", re.I | re.M)
-_USERS = ("user", "human", "用户", "用戶")
+_NOTES_TO_A_CALL = 20
+_EXCERPT = 600
+_REFUSALS = ("sensitive", "short-lived", "low-value")
+_RELATIONS = {
+    "duplicate": (Action.DUPLICATE, "duplicate of"),
+    "conflict": (Action.CONFLICT, "conflicts with"),
+    "merge": (Action.MERGE, "adds to"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,25 +45,25 @@ class Judged:
     pattern: Pattern | None = None  # the pattern that is asked about in its place
 
 
-def permanent_layer(shelf: MemoryFolder) -> Permanent:
-    return Permanent(shelf.notes(Layer.PERMANENT), partial(shelf.has, Layer.PERMANENT))
+def permanent_layer(folder: MemoryFolder) -> Permanent:
+    return Permanent(folder.notes(Layer.PERMANENT), partial(folder.has, Layer.PERMANENT))
 
 
 def is_rule(note: Note) -> bool:
-    """Whatever folder it is filed in."""
+    """Whether the note tells the agent how to behave, whichever folder it is filed in."""
     return note.sub is Sub.RULES or gives_an_order(note.text)
 
 
 def judge(
     app: App,
     tx: ReadTx,
-    shelf: MemoryFolder,
+    folder: MemoryFolder,
     notes: Sequence[Note],
     opinions: dict[Note, NoteVerdict],
     *,
     rules_need_a_yes: bool,
 ) -> Iterator[Judged]:
-    permanent, asked = permanent_layer(shelf), changes.questions(tx, shelf)
+    permanent, asked = permanent_layer(folder), changes.questions(tx, folder)
     for note in notes:
         verdict = permanent.judge(note)
         if current_policy(app).forbids(note.text):
@@ -82,52 +87,18 @@ def judge(
             yield Judged(note, verdict, lasting)
 
 
-def ask_model(app: App, shelf: MemoryFolder, notes: Sequence[Note]) -> dict[Note, NoteVerdict]:
-    """On the notes that the rules would keep, so the model never sees one that they refuse."""
+def ask_model(app: App, folder: MemoryFolder, notes: Sequence[Note]) -> dict[Note, NoteVerdict]:
+    """Get the model's opinion of the notes that the rules would keep. It sees no others."""
     if app.model is None:
         return {}
-    permanent, projects = permanent_layer(shelf), Projects(app)
+    permanent, projects = permanent_layer(folder), Projects(app)
 
     def sendable(some: Sequence[Note]) -> list[Note]:
         return [note for note in some if not projects.is_ignored(note.project)]
 
     allowed = (note for note in sendable(notes) if not current_policy(app).forbids(note.text))
     kept = [note for note in allowed if permanent.judge(note).action in KEEPS]
-    return dict(second_opinions(app.model, [(n, sendable(permanent.near(n))) for n in kept]))
-
-
-def notes_in_conversation(app: App, conversation: str) -> list[Note]:
-    """From the user's side of it. Text with no speakers' names is all theirs."""
-    unnamed, *parts = _SPEAKER.split(redact(conversation.encode(errors="replace").decode()))
-    spoken = zip(parts[::2], parts[1::2], strict=True)
-    theirs = [*unnamed.split("\n\n"), *(text for who, text in spoken if who.lower() in _USERS)]
-    messages = [
-        own for text in theirs if (own := own_words(text)) and not current_policy(app).forbids(*own)
-    ]
-    return [Note(found.sub, found.key, found.text) for found in _findings(app, messages)]
-
-
-def _findings(app: App, messages: list[list[str]]) -> list[FoundMemory]:
-    if app.model and messages:
-        newest_first = [Exchange(" ".join(sentences)) for sentences in reversed(messages)]
-        latest = [("", message) for message in newest_first[next(in_calls(newest_first))]][::-1]
-        with suppress(ModelError):
-            read = understand(app, latest, Context(guidance=current_policy(app).guidance))
-            return [finding for found in read for finding in _as_findings(found)]
-    found: list[FoundMemory] = []
-    for sentences in messages:
-        lesson = detect(Exchange(" ".join(sentences))).lesson
-        standing = lesson.rule if lesson and lesson.standing else None
-        found += with_rule(list(findings_in(sentences)), standing)
-    return found
-
-
-def _as_findings(found: Understood) -> list[FoundMemory]:
-    rules = (cited.lesson.rule for cited in found.citations if cited.durable)
-    return [
-        *(FoundMemory.cited(*memory) for memory in found.memories),
-        *(FoundMemory(Sub.RULES, key_for(rule), rule, True) for rule in rules),
-    ]
+    return dict(_second_opinions(app.model, [(n, sendable(permanent.near(n))) for n in kept]))
 
 
 def _already_asked(tx: ReadTx, note: Note, question: Proposal | None, wait: bool) -> Judged | None:
@@ -147,3 +118,42 @@ def _already_asked(tx: ReadTx, note: Note, question: Proposal | None, wait: bool
         reason = f"it is pattern {pattern.id}, so the inbox asks about that"
         return Judged(note, NoteVerdict(Action.PROPOSE, reason), pattern=pattern)
     return None
+
+
+def _second_opinions(
+    model: Model, notes: Sequence[tuple[Note, Sequence[Note]]]
+) -> Iterator[tuple[Note, NoteVerdict]]:
+    """Yield a verdict for each note that the model would refuse, or relates to a permanent one."""
+    prompt = (files(__package__) / "prompts/review_memories.txt").read_text(encoding="utf-8")
+    for start in range(0, len(notes), _NOTES_TO_A_CALL):
+        batch = notes[start : start + _NOTES_TO_A_CALL]
+        items = [
+            {"text": _shown(note), "permanent": {other.name: _shown(other) for other in near}}
+            for note, near in batch
+        ]
+        shape = RootModel[dict[str, dict[str, Any]]]
+        numbered = json.dumps(dict(enumerate(items, 1)), ensure_ascii=False, separators=(",", ":"))
+        reply = model.ask(Role.DETECT, prompt, numbered, shape).root
+        for number, (note, near) in enumerate(batch, 1):
+            if verdict := _verdict(reply.get(str(number), {}), note, near):
+                yield note, verdict
+
+
+def _verdict(reply: Mapping[str, Any], note: Note, near: Sequence[Note]) -> NoteVerdict | None:
+    """Read the model's answer about a note. It may name only a note that it was shown."""
+    word = str(reply.get("verdict"))
+    if word in _REFUSALS:
+        return NoteVerdict(
+            Action.REFUSE, f"{word.replace('low-', 'low ')}, by the model's judgement"
+        )
+    other = next((other for other in near if other.name == reply.get("other")), None)
+    if other is None or word not in _RELATIONS:
+        return None
+    action, relation = _RELATIONS[word]
+    if action is Action.MERGE and (other.sub, other.project) != (note.sub, note.project):
+        return None  # merging would change what it is, or where it applies
+    return NoteVerdict(action, f"{relation} {other.name}", other)
+
+
+def _shown(note: Note) -> str:
+    return excerpt(redact(note.text), _EXCERPT)

@@ -1,4 +1,4 @@
-"""A note's text as lines, sentences and terms."""
+"""A note is one memory. This has its file format, its key, and how its text is split up."""
 
 import json
 import re
@@ -22,6 +22,13 @@ _KEY_FILLER = re.compile(
     r"\b(?:i|i'm|my|we|we're|our|the|this|an?|is|are|am|to|of|in|on|at|for|and|that|it)\b(?!')"
     r"|^我们?的?",
 )
+MAX_BYTES = 256 << 10
+
+_TRAILER = re.compile(r"^<!-- lessond: (\{.*\}) -->\n?", re.MULTILINE)
+_MARKUP = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+|\*\*")
+_NOT_A_STATEMENT = re.compile(r"\s*(?:#{1,6} |```|---|$)")
+_HEADING = re.compile(r"^ *#{1,6} +(.+)", re.MULTILINE)
+_FILLER = words("i my me we our the a an is are am to of in on at for and that it s user user's")
 
 
 def checked(name: str, what: str) -> str:
@@ -45,11 +52,6 @@ def key_for(text: str) -> str:
 def free_key(key: str, is_taken: Callable[[str], bool]) -> str:
     spellings = (key if number == 1 else f"{key[:_LONGEST_KEY]}-{number}" for number in count(1))
     return next(spelling for spelling in spellings if not is_taken(spelling))
-
-
-MAX_BYTES = 256 << 10
-
-_TRAILER = re.compile(r"^<!-- lessond: (\{.*\}) -->\n?", re.MULTILINE)
 
 
 class Sub(StrEnum):
@@ -99,7 +101,7 @@ class Note:
 
     @property
     def name(self) -> str:
-        """As the review log names a file."""
+        """The file's name as the review log writes it."""
         return f"{self.sub}/{self.key}.md"
 
     @property
@@ -118,23 +120,17 @@ class Note:
         return self.project is None or other.project in (None, self.project)
 
     def restated(self, text: str, by: "Note") -> "Note":
-        """With a new text, and the sources of the note that gave it."""
+        """Return a copy with a new text, adding the sources of the note that gave that text."""
         return replace(self, text=text, sources=tuple(dict.fromkeys(self.sources + by.sources)))
 
 
-_MARKUP = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+|\*\*")
-_NOT_A_STATEMENT = re.compile(r"\s*(?:#{1,6} |```|---|$)")
-_HEADING = re.compile(r"^ *#{1,6} +(.+)", re.MULTILINE)
-_FILLER = words("i my me we our the a an is are am to of in on at for and that it s user user's")
-
-
 def pattern(verbose: str) -> re.Pattern[str]:
-    """For matching `folded` text."""
+    """Compile a verbose regular expression for matching `folded` text."""
     return re.compile(verbose, re.VERBOSE | re.IGNORECASE)
 
 
 def folded(text: str) -> str:
-    """In Simplified characters and plain apostrophes, one for one, so that offsets still hold."""
+    """Change to Simplified characters and plain apostrophes, one for one, so that offsets hold."""
     return simplified(text).replace("’", "'")
 
 

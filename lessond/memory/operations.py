@@ -5,9 +5,9 @@ from functools import cached_property
 
 from lessond.app import App
 from lessond.errors import InputError, LessondError
-from lessond.memory import changes, forgetting, review_log, temporary, writing
+from lessond.memory import changes, expiry, forgetting, review_log, writing
 from lessond.memory.fitness import fit_to_save
-from lessond.memory.folder import MemoryFolder
+from lessond.memory.folder import MemoryFolder, SubAndKey
 from lessond.memory.notes import Layer, Note, Sub, check_new_key
 from lessond.memory.review import Review
 from lessond.memory.search import Index
@@ -27,104 +27,102 @@ class NoSuchMemoryError(LessondError):
 class Operations:
     def __init__(self, app: App, user: str | None, by: str) -> None:
         self._app = app
-        self._shelf = shelf_of(app, user)
+        self._folder = folder_of(app, user)
         self._by = by
 
     def save(self, key: str, content: str, sub: str = Sub.MEMORY) -> Json:
         """Write a permanent memory, in place of any with this key."""
         note = self._admit(key, content, sub)
         with writing.changing(self._app.store) as tx:
-            path = self._shelf.path(Layer.PERMANENT, note.sub, key)
-            writing.plan(tx, self._shelf, path, note.markdown)
+            path = self._folder.path(Layer.PERMANENT, note.sub, key)
+            writing.plan(tx, self._folder, path, note.markdown)
         return listed(note, Layer.PERMANENT)
 
     def get(self, key: str, sub: str | None = None) -> Json:
         """The permanent memory with this key, or else the temporary one."""
         layer, found = self._locate(key, sub)
-        return listed(self._shelf.get(layer, found, key) or Note(found, key, ""), layer)
+        return listed(self._folder.get(layer, found, key) or Note(found, key, ""), layer)
 
     def search(self, query: str, limit: int = 10) -> list[Json]:
-        """Over every sub and both layers, the best match first."""
+        """Search every sub and both layers, and list the best match first."""
         if not (isinstance(query, str) and query.strip()):
             raise InputError("The query is empty. Give a word or two to look for.")
         text = query.encode(errors="replace").decode()
         return self._index.search(text, _number(limit, "limit"), self._app.now())
 
     def delete(self, key: str, sub: str | None = None) -> Json:
-        """From both layers, and with every copy: this cannot be undone."""
+        """Delete a memory from both layers, with every copy. This cannot be undone."""
         _, found = self._locate(key, sub)
-        forgetting.erase(self._app, self._shelf, found, key)
+        forgetting.erase(self._app, self._folder, found, key)
         return {"key": key, "sub": found.value, "deleted": True}
 
     def list_pending(self) -> list[Json]:
         """The temporary layer, the newest first."""
-        notes = list(self._shelf.notes(Layer.TEMPORARY))
-        reviewed = temporary.reviewed(self._app, self._shelf, notes)
-        expiry = temporary.expiry_times(self._app, self._shelf)
+        notes = list(self._folder.notes(Layer.TEMPORARY))
+        reviewed = review_log.reviewed(self._app, self._folder, notes)
+        times = expiry.expiry_times(self._app, self._folder)
         return [
             listed(note, Layer.TEMPORARY)
-            | {"reviewed": note in reviewed, "expires": stamp(expiry[note.sub, note.key])}
+            | {"reviewed": note in reviewed, "expires": stamp(times[note.sub, note.key])}
             for note in notes
-            if (note.sub, note.key) in expiry
+            if (note.sub, note.key) in times
         ]
 
     def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
         """Keep what lasts, from the temporary layer and the user's side of `conversation`."""
-        review = Review.prepare(self._app, self._shelf, conversation, rules_need_a_yes=False)
+        review = Review.prepare(self._app, self._folder, conversation, rules_need_a_yes=False)
         return review.preview() if preview else review.apply(self._by)
 
     def review_log(self, limit: int = 5) -> list[Json]:
         """The latest reviews, the newest first."""
-        entries = review_log.entries(self._shelf)[::-1][: _number(limit, "limit")]
+        entries = review_log.entries(self._folder)[::-1][: _number(limit, "limit")]
         return [{k: v for k, v in entry.items() if k != "digests"} for entry in entries]
 
     def cleanup(self, retention_days: int = 7) -> list[Json]:
         """Remove the temporary memories that were last written so many days ago, and list them."""
         cutoff = self._app.now() - timedelta(days=_number(retention_days, "retention_days"))
 
-        def old() -> list[temporary.File]:
-            return [
-                file for file, at in temporary.last_written(self._shelf).items() if at <= cutoff
-            ]
+        def old() -> list[SubAndKey]:
+            return [file for file, at in self._folder.last_written().items() if at <= cutoff]
 
-        return [listed(n, Layer.TEMPORARY) for n in temporary.remove(self._app, self._shelf, old)]
+        return [listed(n, Layer.TEMPORARY) for n in expiry.remove(self._app, self._folder, old)]
 
     def cleanup_reviewed(self) -> list[Json]:
         """Remove the temporary memories that a review absorbed, unchanged since, and list them."""
 
-        def absorbed() -> list[temporary.File]:
-            notes = self._shelf.notes(Layer.TEMPORARY)
-            return [(n.sub, n.key) for n in temporary.absorbed(self._app, self._shelf, notes)]
+        def absorbed() -> list[SubAndKey]:
+            notes = self._folder.notes(Layer.TEMPORARY)
+            return [(n.sub, n.key) for n in review_log.absorbed(self._app, self._folder, notes)]
 
-        gone = temporary.remove(self._app, self._shelf, absorbed)
+        gone = expiry.remove(self._app, self._folder, absorbed)
         return [listed(note, Layer.TEMPORARY) for note in gone]
 
     @cached_property
     def _index(self) -> Index:
-        return Index(self._app.store, self._shelf)
+        return Index(self._app.store, self._folder)
 
     def _admit(self, key: str, content: str, sub: str) -> Note:
         note = fit_to_save(key, content, sub)
-        if not any(self._shelf.path(layer, note.sub, key).exists() for layer in Layer):
+        if not any(self._folder.path(layer, note.sub, key).exists() for layer in Layer):
             check_new_key(key)
         return note
 
     def _locate(self, key: str, sub: str | None) -> tuple[Layer, Sub]:
         for layer in Layer:
             for each in [Sub.named(sub)] if sub else Sub:
-                if self._shelf.path(layer, each, key).is_file():
+                if self._folder.path(layer, each, key).is_file():
                     return layer, each
         raise NoSuchMemoryError(key, sub)
 
 
-def shelf_of(app: App, user: str | None) -> MemoryFolder:
+def folder_of(app: App, user: str | None) -> MemoryFolder:
     return MemoryFolder(app.folders.data, app.settings.memory.user if user is None else user)
 
 
 def recent_changes(app: App, user: str | None) -> list[Json]:
     """What can still be undone, the newest first."""
     with app.store.read() as tx:
-        made = changes.recorded(tx, ProposalState.APPROVED, user=shelf_of(app, user).user)
+        made = changes.recorded(tx, ProposalState.APPROVED, user=folder_of(app, user).user)
     return [
         {"id": p.id, "at": stamp(p.decided_at or p.created_at), "by": p.decided_by}
         | {"title": p.title}

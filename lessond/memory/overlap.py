@@ -1,4 +1,4 @@
-"""Where a note and a pattern are one lesson, so that the user is asked about it once."""
+"""Matching notes to patterns, so that a lesson which is both is put to the user only once."""
 
 from lessond.app import App
 from lessond.lessons import patterns, sightings
@@ -18,6 +18,7 @@ _LONGEST_LESSON = 600
 
 
 def pattern_for(tx: ReadTx, note: Note) -> Pattern | None:
+    """Find the pattern that says the same as the note, if there is one."""
     if len(note.text) > _LONGEST_LESSON:
         return None
     for pattern, is_from_its_message in _candidates(tx, note):
@@ -31,7 +32,7 @@ def pattern_for(tx: ReadTx, note: Note) -> Pattern | None:
 
 
 def erase_patterns_of(tx: Tx, fact: Note) -> None:
-    """Detection reads the same messages as capture, so a fact may have become a pattern as well.
+    """Erase the patterns that detection made from the same words as this fact.
 
     A confirmed one is a rule that the user approved in its own right, and stays.
     """

@@ -24,7 +24,8 @@ _REFUSALS_SHOWN = 5
 _REFUSAL_IS_NEWS = timedelta(days=2)
 
 
-def propose(app: App, tx: Tx, shelf: MemoryFolder, note: Note, permanent: Permanent) -> None:
+def propose(app: App, tx: Tx, folder: MemoryFolder, note: Note, permanent: Permanent) -> None:
+    """Ask in the inbox whether to keep the note, unless it is unfit or has been asked about."""
     if _objection(app, note.text):
         return
     pattern = overlap.pattern_for(tx, note)
@@ -32,33 +33,33 @@ def propose(app: App, tx: Tx, shelf: MemoryFolder, note: Note, permanent: Perman
         overlap.ask_about(app, tx, pattern, "you asked for it to be remembered")
         return
     digest = review_log.digest(note)
-    if digest in changes.questions(tx, shelf, ProposalState.OPEN, ProposalState.REJECTED):
+    if digest in changes.questions(tx, folder, ProposalState.OPEN, ProposalState.REJECTED):
         return
-    for earlier, waiting in _unanswered(app, tx, shelf):
+    for earlier, waiting in _unanswered(app, tx, folder):
         if waiting.project == note.project and supersedes(note.text, waiting.text):
             proposals.withdraw(tx, earlier.id, "you have since said it differently.")
     lasting, title = _offer(note, permanent)
-    edits = [changes.saving(app, shelf, lasting)]
-    changes.ask(app, tx, shelf, redact(title), edits, note=note.name, asks_about=[digest])
+    edits = [changes.saving(app, folder, lasting)]
+    changes.ask(app, tx, folder, redact(title), edits, note=note.name, asks_about=[digest])
 
 
 def explain_refusals(
     app: App,
     tx: Tx,
-    turns: Sequence[UncapturedMessage],
+    messages: Sequence[UncapturedMessage],
     heard: Sequence[tuple[UncapturedMessage, Note]],
 ) -> None:
-    """By time and reason alone: the words may be just what must not be kept."""
+    """Tell the user which requests were refused. Their words may be secret, so none is quoted."""
     refusals = []
-    for turn in (turn for turn in turns if turn.asks_in_so_many_words):
-        flaws = [_objection(app, note.text) for source, note in heard if source is turn]
+    for message in (message for message in messages if message.says_remember):
+        flaws = [_objection(app, note.text) for source, note in heard if source is message]
         if not flaws:
             flaws = [
                 Flaw.FORBIDDEN
-                if current_policy(app).forbids(turn.said.message.text)
+                if current_policy(app).forbids(message.stored.message.text)
                 else Flaw.EMPTY
             ]
-        when = f"{turn.said.at.astimezone():%Y-%m-%d %H:%M}"
+        when = f"{message.stored.at.astimezone():%Y-%m-%d %H:%M}"
         refusals += [
             f"What you asked to have remembered at {when} was not proposed ({flaw})."
             for flaw in filter(None, flaws)
@@ -75,9 +76,9 @@ def recent_refusals(app: App, tx: ReadTx) -> list[str]:
     return [refusal for at, refusal in keyvalue.get(tx, _REFUSALS) or () if at > since]
 
 
-def withdraw_repeated_questions(app: App, tx: Tx, shelf: MemoryFolder) -> None:
-    """Said often enough, an unanswered "remember…" becomes a pattern with a card of its own."""
-    for proposal, note in _unanswered(app, tx, shelf):
+def withdraw_repeated_questions(app: App, tx: Tx, folder: MemoryFolder) -> None:
+    """Withdraw each unanswered "remember…" that has since become a pattern with its own card."""
+    for proposal, note in _unanswered(app, tx, folder):
         pattern = overlap.pattern_for(tx, note)
         if pattern and overlap.was_asked(pattern):
             proposals.withdraw(tx, proposal.id, f"{overlap.standing_of(pattern)}.")
@@ -99,7 +100,7 @@ def _offer(note: Note, permanent: Permanent) -> tuple[Note, str]:
     return permanent.outcome(note, NoteVerdict(Action.PROMOTE, verdict.reason)), title
 
 
-def _unanswered(app: App, tx: ReadTx, shelf: MemoryFolder) -> Iterator[tuple[Proposal, Note]]:
-    for proposal in changes.recorded(tx, ProposalState.OPEN, user=shelf.user):
+def _unanswered(app: App, tx: ReadTx, folder: MemoryFolder) -> Iterator[tuple[Proposal, Note]]:
+    for proposal in changes.recorded(tx, ProposalState.OPEN, user=folder.user):
         if "note" in changes.details_of(proposal) and proposal.decided_by is None:
             yield from ((proposal, note) for note in changes.outcomes(app, proposal))

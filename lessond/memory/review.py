@@ -1,20 +1,27 @@
-"""A review: from the temporary layer, which it only reads, into the permanent one."""
+"""A review reads the temporary notes, and saves those that last in the permanent layer."""
 
+import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lessond.app import App
+from lessond.lessons.offline.detect import detect
+from lessond.lessons.policy import current_policy
+from lessond.lessons.reading import Context, Understood
+from lessond.lessons.reading_queue import in_calls, understand
 from lessond.llm.errors import ModelError
 from lessond.memory import changes, judging, overlap, review_log
+from lessond.memory.extraction import FoundMemory, findings_in, own_words, with_rule
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.judging import KEEPS, Judged
-from lessond.memory.notes import Layer, Note
-from lessond.memory.temporary import absorbed
+from lessond.memory.notes import Layer, Note, Sub, key_for
 from lessond.memory.verdicts import Action, NoteVerdict
 from lessond.memory.writing import changing
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx, stamp
 from lessond.store.proposals import ProposalState
+from lessond.text.cues import Exchange
 from lessond.text.display import Json, counted
 from lessond.text.redaction import redact
 
@@ -26,14 +33,16 @@ _DONE = {
     Action.CONFLICT: "in conflict",
     Action.REFUSE: "refused",
 }
+_SPEAKER = re.compile(r"^(user|human|用户|用戶|assistant|agent|ai|助手) ?[:：]", re.I | re.M)
+_USERS = ("user", "human", "用户", "用戶")
 
 
 @dataclass(frozen=True)
 class Review:
-    """What was read, and what the model thought. It can be previewed, and then applied as shown."""
+    """The notes that were read and the model's opinions. It is previewed, then applied as shown."""
 
     app: App
-    shelf: MemoryFolder
+    folder: MemoryFolder
     filed: list[Note]
     spoken: list[Note]
     opinions: dict[Note, NoteVerdict]
@@ -42,17 +51,17 @@ class Review:
 
     @classmethod
     def prepare(
-        cls, app: App, shelf: MemoryFolder, conversation: str | None, *, rules_need_a_yes: bool
+        cls, app: App, folder: MemoryFolder, conversation: str | None, *, rules_need_a_yes: bool
     ) -> "Review":
-        filed = list(shelf.notes(Layer.TEMPORARY))
-        done = absorbed(app, shelf, filed)
+        filed = list(folder.notes(Layer.TEMPORARY))
+        done = review_log.absorbed(app, folder, filed)
         filed = [note for note in filed if note not in done]
-        spoken = judging.notes_in_conversation(app, conversation) if conversation else []
+        spoken = _notes_in_conversation(app, conversation) if conversation else []
         try:
-            opinions, warning = judging.ask_model(app, shelf, spoken + filed), None
+            opinions, warning = judging.ask_model(app, folder, spoken + filed), None
         except ModelError as error:
             opinions, warning = {}, f"{error} The offline rules judged alone."
-        return cls(app, shelf, filed, spoken, opinions, warning, rules_need_a_yes)
+        return cls(app, folder, filed, spoken, opinions, warning, rules_need_a_yes)
 
     def preview(self) -> Json:
         with self.app.store.read() as tx:
@@ -63,13 +72,13 @@ class Review:
             return self.plan(tx, by)
 
     def plan(self, tx: Tx, by: str) -> Json:
-        app, shelf, judged = self.app, self.shelf, self._judged(tx)
+        app, folder, judged = self.app, self.folder, self._judged(tx)
         kept = [j for j in judged if j.verdict.action in KEEPS]
         lasting = {j.lasting.name: j.lasting for j in kept if j.lasting}
-        edits = [changes.saving(app, shelf, note) for note in lasting.values()]
+        edits = [changes.saving(app, folder, note) for note in lasting.values()]
         title = f"Review of memory: {counted(len(kept), 'note')} kept"
-        proposal_id = changes.make(app, tx, shelf, title, edits, by) if edits else None
-        waiting = changes.questions(tx, shelf, ProposalState.OPEN)
+        proposal_id = changes.make(app, tx, folder, title, edits, by) if edits else None
+        waiting = changes.questions(tx, folder, ProposalState.OPEN)
         for question in filter(None, (waiting.get(review_log.digest(j.note)) for j in kept)):
             proposals.withdraw(tx, question.id, "a review has kept it.")
         asked = self._ask_about_rules(tx, judged)
@@ -78,7 +87,7 @@ class Review:
             | {"filename": f"{note.key}.md"}
             for edit, note in zip(edits, lasting.values(), strict=True)
         ]
-        review_log.append(tx, shelf, self._entry(judged, operations, proposal_id, by))
+        review_log.append(tx, folder, self._entry(judged, operations, proposal_id, by))
         return self._report(judged, applied=True) | {"proposal": proposal_id, "asked": asked}
 
     def _judged(self, tx: ReadTx) -> list[Judged]:
@@ -87,17 +96,17 @@ class Review:
         filed = sorted(self.filed, key=lambda note: note.last_said or stamp(now), reverse=True)
         notes, wait = self.spoken[::-1] + filed, self.rules_need_a_yes
         return list(
-            judging.judge(self.app, tx, self.shelf, notes, self.opinions, rules_need_a_yes=wait)
+            judging.judge(self.app, tx, self.folder, notes, self.opinions, rules_need_a_yes=wait)
         )
 
     def _ask_about_rules(self, tx: Tx, judged: list[Judged]) -> list[int]:
         app, rules = self.app, [j for j in judged if j.verdict.action is Action.PROPOSE]
         cause = "a review of memory found it worth keeping"
         asked = [overlap.ask_about(app, tx, j.pattern, cause) for j in rules if j.pattern]
-        if edits := [changes.saving(app, self.shelf, j.lasting) for j in rules if j.lasting]:
+        if edits := [changes.saving(app, self.folder, j.lasting) for j in rules if j.lasting]:
             digests = [review_log.digest(j.note) for j in rules if j.lasting]
             title = f"Keep {counted(len(edits), 'behaviour rule')} from a review of memory"
-            asked.append(changes.ask(app, tx, self.shelf, title, edits, asks_about=digests))
+            asked.append(changes.ask(app, tx, self.folder, title, edits, asks_about=digests))
         return [number for number in dict.fromkeys(asked) if number]
 
     def _entry(
@@ -143,3 +152,37 @@ def _item(judged: Judged) -> Json:
         "into": judged.lasting and judged.lasting.name,
         "conflicts_with": clash and redact(clash.text),
     }
+
+
+def _notes_in_conversation(app: App, conversation: str) -> list[Note]:
+    """Find notes in the user's side of a conversation. Text with no speaker's name is theirs."""
+    unnamed, *parts = _SPEAKER.split(redact(conversation.encode(errors="replace").decode()))
+    spoken = zip(parts[::2], parts[1::2], strict=True)
+    theirs = [*unnamed.split("\n\n"), *(text for who, text in spoken if who.lower() in _USERS)]
+    messages = [
+        own for text in theirs if (own := own_words(text)) and not current_policy(app).forbids(*own)
+    ]
+    return [Note(found.sub, found.key, found.text) for found in _findings(app, messages)]
+
+
+def _findings(app: App, messages: list[list[str]]) -> list[FoundMemory]:
+    if app.model and messages:
+        newest_first = [Exchange(" ".join(sentences)) for sentences in reversed(messages)]
+        latest = [("", message) for message in newest_first[next(in_calls(newest_first))]][::-1]
+        with suppress(ModelError):
+            read = understand(app, latest, Context(guidance=current_policy(app).guidance))
+            return [finding for found in read for finding in _as_findings(found)]
+    found: list[FoundMemory] = []
+    for sentences in messages:
+        lesson = detect(Exchange(" ".join(sentences))).lesson
+        standing = lesson.rule if lesson and lesson.standing else None
+        found += with_rule(list(findings_in(sentences)), standing)
+    return found
+
+
+def _as_findings(found: Understood) -> list[FoundMemory]:
+    rules = (cited.lesson.rule for cited in found.citations if cited.durable)
+    return [
+        *(FoundMemory.cited(*memory) for memory in found.memories),
+        *(FoundMemory(Sub.RULES, key_for(rule), rule, True) for rule in rules),
+    ]

@@ -1,20 +1,25 @@
-"""improve/review_log.jsonl: a line for each review, ours or Auto_Improve's."""
+"""The log of reviews, improve/review_log.jsonl, and what it says about each temporary note.
+
+Each line is one review, made by lessond or by Auto_Improve.
+"""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from lessond.memory import writing
+from lessond.app import App
+from lessond.memory import changes, writing
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Note
 from lessond.store import journal
 from lessond.store.database import Tx
-
-Entry = dict[str, Any]
+from lessond.store.proposals import ProposalState
+from lessond.text.display import Json
+from lessond.text.files import decode
 
 _OLDER = ".1.jsonl"
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
@@ -22,28 +27,28 @@ _STRING_AND_VALUE = re.compile(f"(?P<string>{_STRING})(?P<value>: *{_STRING})?")
 _ROTATE_AT = journal.MAX_FILE_BYTES // 2
 
 
-def entries(shelf: MemoryFolder) -> list[Entry]:
+def entries(folder: MemoryFolder) -> list[Json]:
     """Oldest first. A damaged line is passed over, and stays in the file."""
     found = []
-    for line in _text(_path(shelf)).split("\n"):
+    for line in _text(_path(folder)).split("\n"):
         with suppress(ValueError, RecursionError):
             found.append(json.loads(line))
     return [entry for entry in found if isinstance(entry, dict)]
 
 
-def append(tx: Tx, shelf: MemoryFolder, entry: Entry) -> None:
-    """Planned with the review's other writes, so that neither happens without the other."""
-    text = _text(_path(shelf))
+def append(tx: Tx, folder: MemoryFolder, entry: Json) -> None:
+    """Plan the new line with the review's other writes, so that none happens without the rest."""
+    text = _text(_path(folder))
     if len(text.encode()) > _ROTATE_AT:
-        writing.plan(tx, shelf, _path(shelf).with_suffix(_OLDER), text)
+        writing.plan(tx, folder, _path(folder).with_suffix(_OLDER), text)
         text = ""
     if text and not text.endswith("\n"):
         text += "\n"
-    writing.plan(tx, shelf, _path(shelf), f"{text}{json.dumps(entry, ensure_ascii=False)}\n")
+    writing.plan(tx, folder, _path(folder), f"{text}{json.dumps(entry, ensure_ascii=False)}\n")
 
 
-def strike(tx: Tx, shelf: MemoryFolder, goes: Callable[[str], bool]) -> None:
-    """A key is made of its note's words, so it goes when the note is erased. So does its reason."""
+def strike(tx: Tx, folder: MemoryFolder, goes: Callable[[str], bool]) -> None:
+    """Remove erased notes' keys and reasons from the log, since they hold the notes' own words."""
 
     def struck(found: re.Match[str]) -> str:
         with suppress(ValueError):
@@ -54,21 +59,55 @@ def strike(tx: Tx, shelf: MemoryFolder, goes: Callable[[str], bool]) -> None:
         return found["string"] + _STRING_AND_VALUE.sub(struck, found["value"] or "")
 
     # As text, so that a damaged line is covered too, and every other byte stays.
-    for path in (_path(shelf), _path(shelf).with_suffix(_OLDER)):
+    for path in (_path(folder), _path(folder).with_suffix(_OLDER)):
         text = _text(path)
         if (without := _STRING_AND_VALUE.sub(struck, text)) != text:
-            writing.plan(tx, shelf, path, without)
+            writing.plan(tx, folder, path, without)
 
 
 def digest(note: Note) -> str:
-    """Of what a note says and where it applies. Hearing it again does not change this."""
-    said = json.dumps([note.name, note.text, note.project])
-    return hashlib.sha256(said.encode()).hexdigest()[:16]
+    """Hash what a note says and where it applies. Hearing it again does not change the hash."""
+    content = json.dumps([note.name, note.text, note.project])
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def _path(shelf: MemoryFolder) -> Path:
-    return shelf.root / "review_log.jsonl"
+def absorbed(app: App, folder: MemoryFolder, notes: Iterable[Note]) -> set[Note]:
+    """Return the notes that a review took in, if they are unchanged and it was not undone."""
+    with app.store.read() as tx:
+        in_force = {
+            None,
+            *(p.id for p in changes.recorded(tx, ProposalState.APPROVED, user=folder.user)),
+        }
+    reviews = [e for e in entries(folder) if e.get("proposal") in tuple(in_force)]
+    written = folder.last_written()
+
+    def took(entry: Json, note: Note) -> bool:
+        with suppress(KeyError, TypeError, ValueError):
+            if note.name not in entry["files_absorbed"]:
+                return False
+            if "digests" in entry:
+                return bool(entry["digests"][note.name] == digest(note))
+            at = datetime.fromisoformat(entry["ts"])  # Auto_Improve's entries have only a time
+            return written[note.sub, note.key] <= at.replace(tzinfo=at.tzinfo or UTC)
+        return False
+
+    return {note for note in notes if any(took(entry, note) for entry in reviews)}
+
+
+def reviewed(app: App, folder: MemoryFolder, notes: list[Note]) -> set[Note]:
+    """Return the notes that a review has judged in their present form, whatever it decided."""
+    left = {
+        entry["digests"].get(name)
+        for entry in entries(folder)
+        if isinstance(entry.get("digests"), dict) and isinstance(entry.get("left"), dict)
+        for name in entry["left"]
+    }
+    return absorbed(app, folder, notes) | {n for n in notes if digest(n) in left}
+
+
+def _path(folder: MemoryFolder) -> Path:
+    return folder.root / "review_log.jsonl"
 
 
 def _text(path: Path) -> str:
-    return (journal.contents(path) or b"").decode(errors="replace")
+    return decode(journal.contents(path) or b"", "replace")

@@ -1,4 +1,4 @@
-"""The search index: a copy of the files, brought up to date by looking at them."""
+"""The full-text index of memories. It copies the files, and is refreshed by scanning them."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import islice, pairwise, product
 from typing import NamedTuple
 
-from lessond.memory.folder import File, MemoryFolder
+from lessond.memory.folder import File, MemoryFolder, SubAndKey
 from lessond.memory.notes import Layer, Note, Sub, terms
 from lessond.store.database import ReadTx, Row, Store, Tx, rows, scalar, stamp, take_rows
 from lessond.text.files import signature, signature_of
@@ -17,29 +17,9 @@ from lessond.text.words import HAN, simplified, words
 
 _JOINED = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:(?:[-_./][a-z0-9]+)+|[+#]+(?![a-z]))")
 _CHARACTER = re.compile(f"[{HAN}]")
-
-
-def indexed_terms(text: str) -> set[str]:
-    # Single characters too: one can be a whole word, and a query may be no longer.
-    return words(text) | _compounds(text) | set(_CHARACTER.findall(simplified(text)))
-
-
-def query_terms(query: str) -> set[str]:
-    """`C++` and `foo-bar` stand for themselves, and not for their parts."""
-    return words(_JOINED.sub(" ", query.lower())) | _compounds(query)
-
-
-def _compounds(text: str) -> set[str]:
-    found: set[str] = set()
-    for joined in _JOINED.findall(text.lower()):
-        parts = re.split(r"[-_./]", joined)
-        found.update(map("-".join, pairwise(parts)) if len(parts) > 1 else parts)
-    return found
-
-
 _ONE_FILE = "memories WHERE (user, layer, sub, key) = (?, ?, ?, ?)"
 _MOST_TERMS = 64
-_NEIGHBOURS = 24
+_MOST_ALIKE = 24
 _FILES_TO_A_COMMIT = 500  # a large folder must not keep the daemon from writing
 # Only a look at every file shows an edit in place. Beyond so many files, a look serves a while.
 _FEW_FILES = 500
@@ -52,28 +32,28 @@ class _Look(NamedTuple):
 
 
 class Index:
-    def __init__(self, store: Store, shelf: MemoryFolder) -> None:
+    def __init__(self, store: Store, folder: MemoryFolder) -> None:
         self._store = store
-        self._shelf = shelf
+        self._folder = folder
         self._look = _Look([], 0)
 
     def search(self, query: str, limit: int, now: datetime) -> list[Row]:
-        """Those with every term of the query; failing that, with any; or else with its text."""
+        """Find the notes with every term of the query; failing that, any term; or else its text."""
         if time.monotonic() > self._look.until or self._folders() != self._look.folders:
             self.refresh(now)
         with self._store.read() as tx:
-            for match in _all_then_any(query_terms(query)):
+            for match in _all_then_any(_query_terms(query)):
                 if found := self._matching(tx, match, limit):
                     return found
             return rows(
                 tx,
                 "SELECT key, sub, layer, content FROM memories WHERE user = ?1"
                 " AND instr(lower(key || ' ' || content), lower(?2)) ORDER BY layer LIMIT ?3",
-                *(self._shelf.user, query.strip(), limit),
+                *(self._folder.user, query.strip(), limit),
             )
 
     def around(self, notes: Collection[Note], now: datetime) -> set[File]:
-        """The files that these notes could repeat or contradict: namesakes, and the most alike."""
+        """Find the files that these notes could repeat or contradict, by key and by likeness."""
         if not notes:
             return set()
         self.refresh(now)
@@ -81,8 +61,8 @@ class Index:
         with self._store.read() as tx:
             for note, layer in product(notes, Layer):
                 # Both, since a long file ranks low even when it holds the whole sentence.
-                for match in _all_then_any(terms(note.text) & indexed_terms(note.text)):
-                    found.update(islice(self._in_scope(tx, match, layer, note), _NEIGHBOURS))
+                for match in _all_then_any(terms(note.text) & _indexed_terms(note.text)):
+                    found.update(islice(self._in_scope(tx, match, layer, note), _MOST_ALIKE))
         return found
 
     def refresh(self, now: datetime) -> None:
@@ -90,11 +70,11 @@ class Index:
         on_disk = {
             (layer, sub, key): signature_of(status)
             for layer in Layer
-            for (sub, key), status in self._shelf.files(layer).items()
+            for (sub, key), status in self._folder.files(layer).items()
         }
         with self._store.read() as tx:
             sql = "SELECT layer, sub, key, signature FROM memories WHERE user = ?"
-            known = {row[:3]: row[3] for row in tx.select(sql, self._shelf.user)}
+            known = {row[:3]: row[3] for row in tx.select(sql, self._folder.user)}
         changed = sorted({file for file, _ in known.items() ^ on_disk.items()})
         for start in range(0, len(changed), _FILES_TO_A_COMMIT):
             with self._store.write() as tx:
@@ -102,19 +82,19 @@ class Index:
                     if file in on_disk:
                         self._put(tx, file, on_disk[file], now)
                     else:
-                        _remove(tx, self._shelf.user, *file)
+                        _remove(tx, self._folder.user, *file)
         lasts = _LOOK_LASTS_SECONDS if len(on_disk) > _FEW_FILES else 0
         self._look = _Look(folders, time.monotonic() + lasts)
 
-    def first_seen(self) -> dict[tuple[Sub, str], datetime]:
-        """Of each temporary file, as of the last refresh."""
+    def first_seen(self) -> dict[SubAndKey, datetime]:
+        """When each temporary file was first indexed, as of the last refresh."""
         with self._store.read() as tx:
             sql = "SELECT sub, key, first_seen FROM memories WHERE user = ? AND layer = ?"
-            found = rows(tx, sql, self._shelf.user, Layer.TEMPORARY)
+            found = rows(tx, sql, self._folder.user, Layer.TEMPORARY)
         return {(Sub(r["sub"]), r["key"]): datetime.fromisoformat(r["first_seen"]) for r in found}
 
     def _folders(self) -> list[str | None]:
-        return [signature(self._shelf.folder(layer, sub)) for layer in Layer for sub in Sub]
+        return [signature(self._folder.directory(layer, sub)) for layer in Layer for sub in Sub]
 
     def _matching(self, tx: ReadTx, match: str, limit: int) -> list[Row]:
         # Ordered by FTS5 itself, so that only the best few are joined.
@@ -123,39 +103,39 @@ class Index:
             "SELECT key, sub, layer, content FROM (SELECT m.*, rank FROM memory_terms"
             " CROSS JOIN memories m ON m.id = memory_terms.rowid WHERE memory_terms MATCH ?"
             " AND rank MATCH 'bm25(3, 1)' AND user = ? ORDER BY rank LIMIT ?) ORDER BY rank, layer",
-            *(match, self._shelf.user, limit),
+            *(match, self._folder.user, limit),
         )
 
     def _in_scope(self, tx: ReadTx, match: str, layer: Layer, note: Note) -> Iterator[File]:
-        """The best match first. Only the file says which project it is for."""
+        """Yield the matches that apply where the note does. Only the file names its project."""
         ranked = tx.select(
             "SELECT m.sub, m.key FROM memory_terms CROSS JOIN memories m"
             " ON m.id = memory_terms.rowid WHERE memory_terms MATCH ? AND user = ? AND layer = ?"
             " ORDER BY rank",
             match,
-            self._shelf.user,
+            self._folder.user,
             layer,
         )
         with closing(ranked):
             for sub, key in ranked:
-                other = self._shelf.readable(layer, Sub(sub), key)
+                other = self._folder.readable(layer, Sub(sub), key)
                 if other and other.shares_scope(note):
                     yield layer, other.sub, key
 
     def _put(self, tx: Tx, file: File, state: str, now: datetime) -> None:
         layer, sub, key = file
-        note = self._shelf.readable(layer, sub, key)
+        note = self._folder.readable(layer, sub, key)
         content = redact(note.text) if note else ""
         tx.conn.execute(
             "INSERT INTO memories (user, layer, sub, key, signature, first_seen, content)"
             " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (user, layer, sub, key) DO UPDATE"
             " SET signature = excluded.signature, content = excluded.content",
-            (self._shelf.user, layer, sub, key, state, stamp(now), content),
+            (self._folder.user, layer, sub, key, state, stamp(now), content),
         )
-        row_id = scalar(tx, f"SELECT id FROM {_ONE_FILE}", self._shelf.user, *file)
+        row_id = scalar(tx, f"SELECT id FROM {_ONE_FILE}", self._folder.user, *file)
         tx.conn.execute(
             "REPLACE INTO memory_terms (rowid, key, content) VALUES (?, ?, ?)",
-            (row_id, " ".join(indexed_terms(key)), " ".join(indexed_terms(content))),
+            (row_id, " ".join(_indexed_terms(key)), " ".join(_indexed_terms(content))),
         )
 
 
@@ -167,7 +147,7 @@ def drop(tx: Tx, user: str, files: Collection[File]) -> None:
 
 
 def rebuild_terms(tx: Tx) -> None:
-    """From the rows that there are now, so that it holds no word of any that were deleted."""
+    """Rebuild the FTS5 index from its rows, so that it holds no word of a deleted one."""
     tx.conn.execute("INSERT INTO memory_terms (memory_terms) VALUES ('rebuild')")
 
 
@@ -178,6 +158,24 @@ def users(tx: ReadTx) -> list[str]:
 def clear(tx: Tx) -> None:
     tx.conn.execute("DELETE FROM memories")
     tx.conn.execute("DELETE FROM memory_terms")
+
+
+def _indexed_terms(text: str) -> set[str]:
+    # Single characters too: one can be a whole word, and a query may be no longer.
+    return words(text) | _compounds(text) | set(_CHARACTER.findall(simplified(text)))
+
+
+def _query_terms(query: str) -> set[str]:
+    """`C++` and `foo-bar` stand for themselves, and not for their parts."""
+    return words(_JOINED.sub(" ", query.lower())) | _compounds(query)
+
+
+def _compounds(text: str) -> set[str]:
+    found: set[str] = set()
+    for joined in _JOINED.findall(text.lower()):
+        parts = re.split(r"[-_./]", joined)
+        found.update(map("-".join, pairwise(parts)) if len(parts) > 1 else parts)
+    return found
 
 
 def _all_then_any(wanted: Collection[str]) -> list[str]:

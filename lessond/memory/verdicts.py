@@ -1,24 +1,15 @@
-"""Reviewing notes with a model. What it says is checked against what it was shown."""
+"""How a note stands to the permanent ones: new, a duplicate, an addition or a conflict."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from importlib.resources import files
-from typing import Any
 
-from pydantic import RootModel
-
-from lessond.config.llm import Role
-from lessond.llm.model import Model
 from lessond.memory.comparison import clashes, repeats
 from lessond.memory.fitness import flaw_in
 from lessond.memory.notes import Note, free_key, headings_of, lines_of, terms
-from lessond.text.display import excerpt
-from lessond.text.redaction import redact
 
-_NEIGHBOURS = 8
+_MOST_ALIKE = 8
 
 
 class Action(StrEnum):
@@ -52,21 +43,21 @@ class Permanent:
             self.put(note)
 
     def near(self, note: Note) -> list[Note]:
-        """Those that it could repeat or contradict: its namesake, then the most alike."""
+        """List what it could repeat or contradict: the note with its key, then the most alike."""
         shared = Counter[str]()
         for term in sorted(terms(note.text)):
             postings = self._by_term.get(term, ())
             shared.update(dict.fromkeys(postings, 1 + 100 // (len(postings) or 1)))
         names = dict.fromkeys([note.name, *(name for name, _ in shared.most_common())])
         found = (self._notes[name] for name in names if name in self._notes)
-        return [other for other in found if other.shares_scope(note)][:_NEIGHBOURS]
+        return [other for other in found if other.shares_scope(note)][:_MOST_ALIKE]
 
     def judge(self, note: Note) -> NoteVerdict:
         flaw = flaw_in(note.text)
         return NoteVerdict(Action.REFUSE, flaw.value) if flaw else self.place(note)
 
     def place(self, note: Note) -> NoteVerdict:
-        """How it stands to the notes that are kept, whatever its own worth."""
+        """Compare the note with those that are kept, without asking whether it is fit to keep."""
         near = self.near(note)
         for other in near:
             if _says_it_all(other, note):
@@ -117,57 +108,3 @@ def _are_rival_values(note: Note, other: Note) -> bool:
     if not _are_namesakes(note, other) or any(len(lines_of(text)) != 1 for text in texts):
         return False
     return not all(terms(note.key) <= terms(text) for text in texts)
-
-
-_NOTES_TO_A_CALL = 20
-_EXCERPT = 600
-_REFUSALS = ("sensitive", "short-lived", "low-value")
-_RELATIONS = {
-    "duplicate": (Action.DUPLICATE, "duplicate of"),
-    "conflict": (Action.CONFLICT, "conflicts with"),
-    "merge": (Action.MERGE, "adds to"),
-}
-
-
-def second_opinions(
-    model: Model, notes: Sequence[tuple[Note, Sequence[Note]]]
-) -> Iterator[tuple[Note, NoteVerdict]]:
-    """Where the model sees more than a new note, given the permanent ones most like each."""
-    for start in range(0, len(notes), _NOTES_TO_A_CALL):
-        batch = notes[start : start + _NOTES_TO_A_CALL]
-        items = [
-            {"text": _shown(note), "permanent": {other.name: _shown(other) for other in near}}
-            for note, near in batch
-        ]
-        shape = RootModel[dict[str, dict[str, Any]]]
-        said = model.ask(Role.DETECT, _prompt("review_memories"), _numbered(items), shape).root
-        for number, (note, near) in enumerate(batch, 1):
-            if verdict := _verdict(said.get(str(number), {}), note, near):
-                yield note, verdict
-
-
-def _verdict(said: Mapping[str, Any], note: Note, near: Sequence[Note]) -> NoteVerdict | None:
-    word = str(said.get("verdict"))
-    if word in _REFUSALS:
-        return NoteVerdict(
-            Action.REFUSE, f"{word.replace('low-', 'low ')}, by the model's judgement"
-        )
-    other = next((other for other in near if other.name == said.get("other")), None)
-    if other is None or word not in _RELATIONS:
-        return None
-    action, relation = _RELATIONS[word]
-    if action is Action.MERGE and (other.sub, other.project) != (note.sub, note.project):
-        return None  # merging would change what it is, or where it applies
-    return NoteVerdict(action, f"{relation} {other.name}", other)
-
-
-def _shown(note: Note) -> str:
-    return excerpt(redact(note.text), _EXCERPT)
-
-
-def _numbered(items: Sequence[object]) -> str:
-    return json.dumps(dict(enumerate(items, 1)), ensure_ascii=False, separators=(",", ":"))
-
-
-def _prompt(name: str) -> str:
-    return (files(__package__) / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

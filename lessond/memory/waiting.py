@@ -1,4 +1,4 @@
-"""The turns that capture has yet to read."""
+"""Queries for the stored messages that capture has yet to read."""
 
 import json
 from collections.abc import Iterable
@@ -17,23 +17,24 @@ _READ = "read_by IN ('offline', 'model')"  # spelled out, so that the index on (
 @dataclass(frozen=True)
 class UncapturedMessage:
     id: int
-    said: Message
+    stored: Message
     kind: str
     rule: str | None  # the lasting lesson that detection found in it
     standing: bool
     memories: tuple[FoundMemory, ...] | None  # what the model found, if it has read it
 
     @cached_property
-    def asks_in_so_many_words(self) -> bool:
-        return says_remember(own_words(self.said.message.text))
+    def says_remember(self) -> bool:
+        """Whether the words themselves ask for it, whatever the reading made of them."""
+        return says_remember(own_words(self.stored.message.text))
 
     @property
     def asks_to_remember(self) -> bool:
-        return self.kind == MessageKind.REMEMBER or self.asks_in_so_many_words
+        return self.kind == MessageKind.REMEMBER or self.says_remember
 
 
-def turns(tx: ReadTx, since: datetime, newest: int) -> list[UncapturedMessage]:
-    """Oldest first, among so many of the newest. A request to remember is never crowded out."""
+def uncaptured(tx: ReadTx, since: datetime, newest: int) -> list[UncapturedMessage]:
+    """List them oldest first. Only the `newest` messages count, and every request to remember."""
     sql = f"SELECT at FROM turns WHERE {_READ} AND at > ? ORDER BY at DESC LIMIT 1 OFFSET ?"
     floor = scalar(tx, sql, stamp(since), newest) or stamp(since)
     found = rows(
@@ -53,15 +54,15 @@ def turns(tx: ReadTx, since: datetime, newest: int) -> list[UncapturedMessage]:
     ]
 
 
+def mark_captured(tx: Tx, row_ids: Iterable[int]) -> set[int]:
+    """Mark messages as captured, and return those that the user has not had forgotten meanwhile."""
+    sql = "INSERT OR IGNORE INTO captured_turns SELECT id FROM turns WHERE id = ?"
+    present = {row_id for row_id in row_ids if tx.conn.execute(sql, (row_id,)).rowcount}
+    tx.conn.executemany("UPDATE turns SET memories = NULL WHERE id = ?", zip(present))
+    return present
+
+
 def _memories(row: Row) -> tuple[FoundMemory, ...] | None:
     if row["read_by"] != Detector.MODEL:
         return None
     return tuple(FoundMemory.cited(*memory) for memory in json.loads(row["memories"] or "[]"))
-
-
-def mark_captured(tx: Tx, turn_ids: Iterable[int]) -> set[int]:
-    """Returns those that still exist: the user may have had some forgotten meanwhile."""
-    sql = "INSERT OR IGNORE INTO captured_turns SELECT id FROM turns WHERE id = ?"
-    present = {turn_id for turn_id in turn_ids if tx.conn.execute(sql, (turn_id,)).rowcount}
-    tx.conn.executemany("UPDATE turns SET memories = NULL WHERE id = ?", zip(present))
-    return present

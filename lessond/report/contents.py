@@ -1,4 +1,4 @@
-"""Everything that the page and the digest have to tell."""
+"""Gathering everything that the page and the digest show."""
 
 import os
 from dataclasses import dataclass
@@ -23,6 +23,10 @@ from lessond.store import proposals
 from lessond.store.database import ReadTx
 from lessond.store.proposals import Proposal
 
+# A view reads the files that it would change and asks git about each, so the rest get a title.
+_PROPOSALS_IN_FULL = 20
+_RUNS = 50
+
 
 @dataclass(frozen=True)
 class ScoredSkill:
@@ -36,25 +40,6 @@ class ScoredSkill:
     def moved_since(self, since: datetime) -> bool:
         earlier = [composite for at, composite in self.past.items() if at <= since]
         return bool(earlier) and round(earlier[-1], 2) != round(self.latest.composite, 2)
-
-
-def scored_skills(tx: ReadTx) -> list[ScoredSkill]:
-    """Those still on disk: first any with a security finding, then from the lowest score up."""
-    present = [latest for path, latest in score_history.latest(tx).items() if os.path.isfile(path)]
-    present.sort(key=lambda latest: (not latest.findings, latest.composite, latest.name))
-    return [ScoredSkill(latest, _comparable(tx, latest)) for latest in present]
-
-
-def _comparable(tx: ReadTx, latest: Scored) -> dict[datetime, float]:
-    # A model is a stricter judge than the rules are, which would look like a fall.
-    return {
-        s.at: s.composite for s in score_history.history(tx, latest.path) if s.mode == latest.mode
-    }
-
-
-# A view reads the files that it would change and asks git about each, so the rest get a title.
-_PROPOSALS_IN_FULL = 20
-_RUNS = 50
 
 
 @dataclass(frozen=True)
@@ -76,7 +61,7 @@ class Contents:
 
     @property
     def headline(self) -> Headline:
-        return headline(self.rules, turns=self.status["turns"], waiting=len(self.inbox))
+        return headline(self.rules, messages=self.status["turns"], waiting=len(self.inbox))
 
 
 def gather(app: App) -> Contents:
@@ -90,9 +75,23 @@ def gather(app: App) -> Contents:
             rules=_rules(tx, assessor),
             forming=_forming(tx, assessor),
             inbox=_inbox(app, tx),
-            skills=scored_skills(tx),
+            skills=_scored_skills(tx),
             runs=_runs(tx),
         )
+
+
+def _scored_skills(tx: ReadTx) -> list[ScoredSkill]:
+    """Those still on disk: first any with a security finding, then from the lowest score up."""
+    present = [latest for path, latest in score_history.latest(tx).items() if os.path.isfile(path)]
+    present.sort(key=lambda latest: (not latest.findings, latest.composite, latest.name))
+    return [ScoredSkill(latest, _comparable(tx, latest)) for latest in present]
+
+
+def _comparable(tx: ReadTx, latest: Scored) -> dict[datetime, float]:
+    # A model is a stricter judge than the rules are, which would look like a fall.
+    return {
+        s.at: s.composite for s in score_history.history(tx, latest.path) if s.mode == latest.mode
+    }
 
 
 def _rules(tx: ReadTx, assessor: Assessor) -> list[RuleStanding]:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import resources
@@ -14,9 +15,8 @@ from markupsafe import Markup
 
 from lessond.app import App
 from lessond.errors import InputError, LessondError
-from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS
+from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS, Side
 from lessond.lessons.policy import stage_rules
-from lessond.report import figures
 from lessond.report.contents import Contents
 from lessond.store.own_files import write_privately
 from lessond.text.display import counted, excerpt, visible
@@ -31,6 +31,12 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ (.*)\n(?=@@ )", re.MULTILINE)
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
 _KINDS = {"+": "added", "-": "removed"}
+_MARKS = 30
+_POINTS = 20
+# These three are in the units of the drawings' SVG view boxes.
+_MARK_PITCH = 8
+_LINE_WIDTH = 96
+_LINE_HEIGHT = 28
 
 
 @dataclass(frozen=True)
@@ -45,43 +51,14 @@ class Diff:
     left_out: int
 
 
-def shown(text: str) -> str:
-    """Call it before cutting a text: half a secret is no longer recognised."""
-    return visible(redact(text))
-
-
-def around_code(text: str) -> list[str]:
-    """Prose and `code` by turns, starting with prose."""
-    return _CODE.split(shown(text))
-
-
-def language(text: str) -> str | None:
-    """Without it a browser may draw Chinese with Japanese glyphs, and read it out as English."""
-    if _KANA.search(text):
-        return "ja"
-    return "zh" if _HAN.search(text) else None
-
-
-def day(time: datetime | str) -> str:
-    local = (datetime.fromisoformat(time) if isinstance(time, str) else time).astimezone()
-    return f"{local.day} {local:%b %Y}"
-
-
 def read_diff(unified: str) -> Diff:
     lines = []
-    for position, part in enumerate(_FILE_HEADER.split(shown(unified))):
+    for position, part in enumerate(_FILE_HEADER.split(_shown(unified))):
         if position % 2:
             lines.append(DiffLine("file", part))
         elif part:
             lines += map(_diff_line, part.removesuffix("\n").split("\n"))
     return Diff(lines[:_DIFF_LINES], len(lines[_DIFF_LINES:]))
-
-
-def _diff_line(line: str) -> DiffLine:
-    if hunk := _HUNK.match(line):
-        return DiffLine("place", f"from line {hunk[1]}")
-    text = line[1:] if len(line) <= _DIFF_LINE_CHARS else f"{line[1:_DIFF_LINE_CHARS]}…"
-    return DiffLine(_KINDS.get(line[:1], "same"), text)
 
 
 def render(app: App, contents: Contents) -> str:
@@ -111,6 +88,35 @@ def write(app: App, contents: Contents, output: Path | None = None) -> Path:
     return path
 
 
+def _shown(text: str) -> str:
+    """Redact a text for the page. Do it before cutting: half a secret is not recognised."""
+    return visible(redact(text))
+
+
+def _around_code(text: str) -> list[str]:
+    """Split a text into prose and `code` alternately, starting with prose."""
+    return _CODE.split(_shown(text))
+
+
+def _language(text: str) -> str | None:
+    """Name the language, or a browser may draw Chinese with Japanese glyphs."""
+    if _KANA.search(text):
+        return "ja"
+    return "zh" if _HAN.search(text) else None
+
+
+def _day(time: datetime | str) -> str:
+    local = (datetime.fromisoformat(time) if isinstance(time, str) else time).astimezone()
+    return f"{local.day} {local:%b %Y}"
+
+
+def _diff_line(line: str) -> DiffLine:
+    if hunk := _HUNK.match(line):
+        return DiffLine("place", f"from line {hunk[1]}")
+    text = line[1:] if len(line) <= _DIFF_LINE_CHARS else f"{line[1:_DIFF_LINE_CHARS]}…"
+    return DiffLine(_KINDS.get(line[:1], "same"), text)
+
+
 def _templates(app: App) -> Environment:
     templates = Environment(
         loader=PackageLoader(__package__),
@@ -120,13 +126,19 @@ def _templates(app: App) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(figures=figures, enough=ENOUGH_CONVERSATIONS, read_diff=read_diff)
+    templates.globals.update(
+        marks=_marks,
+        most_marks=_MARKS,
+        score_line=_score_line,
+        enough=ENOUGH_CONVERSATIONS,
+        read_diff=read_diff,
+    )
     templates.filters.update(
-        around_code=around_code,
+        around_code=_around_code,
         counted=counted,
-        day=day,
-        excerpt=lambda words, limit: excerpt(shown(words), limit),
-        language=language,
+        day=_day,
+        excerpt=lambda words, limit: excerpt(_shown(words), limit),
+        language=_language,
         score=lambda value: f"{value:.2f}",
         short=app.short,
         thousands=lambda number: f"{number:,}",
@@ -136,4 +148,24 @@ def _templates(app: App) -> Environment:
 
 def _printed(value: object) -> object:
     """Every value that a template prints comes through here, so none can skip redaction."""
-    return value if isinstance(value, Markup | int | float) else shown(str(value))
+    return value if isinstance(value, Markup | int | float) else _shown(str(value))
+
+
+def _marks(side: Side, *, repeated: bool) -> str:
+    """Draw the latest conversations as an SVG path: a stroke for a correction, or else a dot."""
+    shape = "2v12" if repeated else "8h0"
+    return "".join(
+        f"M{_MARK_PITCH * position + 2} {shape}"
+        for position, conversation in enumerate(side.conversations[-_MARKS:])
+        if conversation.repeated is repeated
+    )
+
+
+def _score_line(scores: Iterable[float]) -> list[str]:
+    """Plot scores on a scale fixed at 0 to 1, so that a wobble does not look like a leap."""
+    latest = list(scores)[-_POINTS:]
+    step = _LINE_WIDTH / max(1, len(latest) - 1)
+    return [
+        f"{_LINE_WIDTH - step * (len(latest) - position):.0f},{_LINE_HEIGHT * (1 - score):.1f}"
+        for position, score in enumerate(latest, 1)
+    ]

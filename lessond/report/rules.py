@@ -1,4 +1,4 @@
-"""Where each confirmed rule stands, and the headline that the evidence will bear."""
+"""Where each confirmed rule stands, and a headline that claims no more than the evidence shows."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -64,10 +64,10 @@ class Headline:
         return f"{self.title} {self.detail}"
 
 
-def headline(rules: Sequence[RuleStanding], *, turns: int, waiting: int) -> Headline:
+def headline(rules: Sequence[RuleStanding], *, messages: int, waiting: int) -> Headline:
     """Counts rules, and pools no rates: rules share conversations, and began on different days."""
     if not rules:
-        return _before_any_rule(turns, waiting)
+        return _before_any_rule(messages, waiting)
     counts = Counter(rule.standing for rule in rules)
     others = ", ".join(f"{counts[s]:,} {clause}" for s, clause in _CLAUSES.items() if counts[s])
     yours = "your rule" if len(rules) == 1 else f"your {len(rules):,} rules"
@@ -83,10 +83,10 @@ def headline(rules: Sequence[RuleStanding], *, turns: int, waiting: int) -> Head
     return Headline("No rule has been shown to hold yet.", detail)
 
 
-def _before_any_rule(turns: int, waiting: int) -> Headline:
-    if not turns and not waiting:
+def _before_any_rule(messages: int, waiting: int) -> Headline:
+    if not messages and not waiting:
         return Headline("Nothing has been read yet.", "Start with `lessond run`.")
-    read = f"lessond has read {counted(turns, 'message')} of yours."
+    read = f"lessond has read {counted(messages, 'message')} of yours."
     if waiting:
         title = f"No rules yet, and {counted(waiting, 'proposal')} to decide."
         return Headline(title, f"{read} Decide with `lessond inbox --review`.")

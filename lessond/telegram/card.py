@@ -11,7 +11,7 @@ from lessond.scopes import Scope
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.display import excerpt, visible
 
-MAX_UNITS = 4096
+_MAX_UNITS = 4096
 _QUOTES = 3
 _FILES = 6
 _NOTES = 12
@@ -35,7 +35,7 @@ def render(app: App, proposal: Proposal, view: View) -> Card:
     lines = list(_lines(app, proposal, view))
     for limit in (300, 160, 80, 40, 20):
         clipped = [[_clipped(span, limit) for span in line] for line in lines]
-        if units("\n".join(" ".join(s.text for s in line) for line in clipped)) <= MAX_UNITS:
+        if _units("\n".join(" ".join(s.text for s in line) for line in clipped)) <= _MAX_UNITS:
             break
     html = "\n".join(" ".join(map(_marked_up, line)) for line in clipped)
     if proposal.state is not ProposalState.OPEN:
@@ -45,26 +45,26 @@ def render(app: App, proposal: Proposal, view: View) -> Card:
 
 
 def bare(proposal: Proposal) -> Card:
-    """For a closed proposal whose details cannot be read."""
+    """Make a card from the title alone, for a closed proposal whose details cannot be read."""
     heading = _Span(f"#{proposal.id} · {proposal.state.capitalize()}", "b")
     return Card(f"{_marked_up(heading)}\n{_marked_up(_Span(plain(proposal.title, 300)))}", (), None)
 
 
-def units(text: str) -> int:
-    """Telegram's limits are safe to count in UTF-16 units."""
-    return len(text.encode("utf-16-le")) // 2
-
-
-def plain(text: str, limit: int = MAX_UNITS) -> str:
+def plain(text: str, limit: int = _MAX_UNITS) -> str:
     """Text for a message with no markup, cut to fit."""
     text = visible(text)
-    if units(text) <= limit:
+    if _units(text) <= limit:
         return text
     return text.encode("utf-16-le")[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"
 
 
+def _units(text: str) -> int:
+    """Telegram's limits are safe to count in UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
+
+
 def _in_order(view: View) -> list[Answer]:
-    """The same on every card, whichever is the default, so that a habit of the thumb is safe."""
+    """Order the answers alike on every card, so that a tap made from habit is safe."""
     return sorted(view.answers, key=lambda answer: answer.scope is not Scope.GLOBAL)
 
 

@@ -10,6 +10,7 @@ from lessond.handlers import adding, decisions, status
 from lessond.lessons import curation, patterns
 from lessond.lessons.assessment import Assessor
 from lessond.lessons.stages import Stage
+from lessond.memory.changes import TELEGRAM
 from lessond.memory.delegated import request_review
 from lessond.scopes import Scope
 from lessond.store import messages, outbox, proposals
@@ -18,13 +19,9 @@ from lessond.store.outbox import SentCard
 from lessond.store.proposals import ProposalState
 from lessond.text.display import counted, excerpt
 
-COMMANDS: dict[str, Callable[[App, Tx], str | None]] = {"review": request_review}
-
-
-_BY = "Telegram"
 _LISTED = 20
 
-HELP = """Reply to a card with yes or no, or use:
+_HELP = """Reply to a card with yes or no, or use:
 /inbox: what waits for you
 /show ID: its card
 /approve ID [global|project|skill]
@@ -59,7 +56,7 @@ def run(app: App, tx: Tx, command: str) -> str | None:
         return report(app, tx)
     action = _ACTIONS.get(name.lower())
     if action is None:
-        return HELP
+        return _HELP
     number, rest = _first_word(rest)
     if not re.fullmatch(r"#?\d{1,15}", number):
         raise InputError(f"Give the number on the card, as in /{name} 3. /inbox lists them.")
@@ -102,7 +99,7 @@ def _first_word(text: str) -> tuple[str, str]:
 
 
 def _approve(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
-    decisions.approve(app, tx, proposal_id, _choice(app, tx, proposal_id, rest.lower()), _BY)
+    decisions.approve(app, tx, proposal_id, _choice(app, tx, proposal_id, rest.lower()), TELEGRAM)
     if because := proposals.get(tx, proposal_id).withdrawn_because:
         return f"#{proposal_id} was withdrawn: {because}"
     return f"Approved #{proposal_id}. To take it back: /undo {proposal_id}"
@@ -123,12 +120,12 @@ def _choice(app: App, tx: ReadTx, proposal_id: int, rest: str) -> Choice:
 
 
 def _reject(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
-    decisions.reject(app, tx, proposal_id, _BY)
+    decisions.reject(app, tx, proposal_id, TELEGRAM)
     return f"Rejected #{proposal_id}. I will not ask again."
 
 
 def _undo(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
-    decisions.undo(app, tx, proposal_id, _BY)
+    decisions.undo(app, tx, proposal_id, TELEGRAM)
     return f"Undone. #{proposal_id} is back in the /inbox."
 
 
@@ -137,7 +134,7 @@ def _edit(app: App, tx: Tx, proposal_id: int, rest: str) -> str:
     if proposal.state is ProposalState.APPROVED and proposal.pattern_id:
         pattern = patterns.get(tx, proposal.pattern_id)
         if pattern.stage is Stage.CONFIRMED:
-            change = adding.reword_pattern(app, tx, pattern.id, rest, _BY)
+            change = adding.reword_pattern(app, tx, pattern.id, rest, TELEGRAM)
             return f"Reworded the rule. To take it back: /undo {change}"
     decisions.reword(app, tx, proposal_id, rest)
     return f"Reworded #{proposal_id}. It still needs your answer: /approve {proposal_id}"
@@ -197,5 +194,5 @@ _REPORTS: dict[str, Callable[[App, Tx], str | None]] = {
     "inbox": _inbox,
     "rules": _rules,
     "status": _status,
-    **COMMANDS,
+    "review": request_review,
 }

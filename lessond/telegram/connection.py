@@ -1,4 +1,4 @@
-"""Which chat is ours. A group gets a new id when it becomes a supergroup, as topics require."""
+"""One connection to the Bot API, its errors in plain words, and the id of the user's chat."""
 
 import asyncio
 import os
@@ -30,28 +30,14 @@ from lessond.store.database import ReadTx, Tx
 _OF_THE_CHAT = re.compile(
     r"chat not found|not enough rights|have no rights|chat_(write_forbidden|restricted)", re.I
 )
+T = TypeVar("T")
 
+# For the whole of a request, since no timeout of httpx covers the handshake with a SOCKS proxy.
+TIMEOUT_SECONDS = 20
+_STEP_SECONDS = 10  # to connect, or for the next bytes; a proxy makes both slower
 
-def explain(error: Exception, proxy_variable: str | None = None) -> str:
-    said = str(error).rstrip(". :") or type(error).__name__
-    if isinstance(error, LessondError):
-        return f"{said}."
-    if not isinstance(error, TelegramError):
-        return f"{type(error).__name__}: {said}."
-    if isinstance(error, InvalidToken):
-        cause = "refused the token (401). Check telegram.token"
-    elif isinstance(error, Conflict):
-        cause = "says that another program uses this bot (409). Give lessond a bot of its own"
-    elif isinstance(error, RetryAfter):
-        cause = "asked us to slow down (429)"
-    elif refuses_the_chat(error):
-        cause = f"refused the chat ({said}). Check telegram.chat_id, and send the bot /start"
-    elif refuses_the_request(error):
-        cause = f"refused the request ({said})"
-    else:
-        way = f" through the proxy in {proxy_variable}" if proxy_variable else ""
-        cause = f"cannot be reached{way} ({said})"
-    return f"Telegram {cause}."
+# Opts in to the library's next type for `retry_after`; without it, each 429 prints a warning.
+os.environ.setdefault("PTB_TIMEDELTA", "1")
 
 
 def refuses_the_chat(error: Exception) -> bool:
@@ -64,18 +50,8 @@ def refuses_the_request(error: Exception) -> bool:
     return (isinstance(error, BadRequest) or too_large) and not refuses_the_chat(error)
 
 
-T = TypeVar("T")
-
-# For the whole of a request, since no timeout of httpx covers the handshake with a SOCKS proxy.
-PATIENCE = 20
-_STEP_SECONDS = 10  # to connect, or for the next bytes; a proxy makes both slower
-
-# Opts in to the library's next type for `retry_after`; without it, each 429 prints a warning.
-os.environ.setdefault("PTB_TIMEDELTA", "1")
-
-
 class Connection:
-    """For one thread at a time, apart from `hang_up`."""
+    """Makes blocking requests. Only `hang_up` may be called from a second thread."""
 
     def __init__(self, token: str, base_url: str, env: Mapping[str, str]) -> None:
         self._token = token
@@ -87,10 +63,10 @@ class Connection:
         self._hung_up = asyncio.Event()
         self._grace = 0.0
 
-    def ask(self, request: Callable[[Bot], Awaitable[T]], patience: float = PATIENCE) -> T:
+    def ask(self, request: Callable[[Bot], Awaitable[T]], seconds: float = TIMEOUT_SECONDS) -> T:
         # Made here, so that a bad proxy variable is a fault of the link and not of the daemon.
         self._bot = self._bot or self._connect()
-        return self._loop.run_until_complete(self._within(patience, request(self._bot)))
+        return self._loop.run_until_complete(self._within(seconds, request(self._bot)))
 
     def hang_up(self, grace: float = 0) -> None:
         """End any request, now or later, that takes over `grace` seconds more."""
@@ -106,7 +82,7 @@ class Connection:
         self._loop.close()
 
     def explain(self, error: Exception) -> str:
-        return explain(error, self._proxy_variable).replace(self._token, "[token]")
+        return _explain(error, self._proxy_variable).replace(self._token, "[token]")
 
     def _connect(self) -> Bot:
         proxy = proxy_for(self._base_url, self._env)
@@ -134,19 +110,42 @@ class Connection:
         await asyncio.sleep(self._grace)
 
 
-def current(app: App, tx: ReadTx) -> int:
+def current_chat(app: App, tx: ReadTx) -> int:
+    """The chat's present id. A group gets a new one when it becomes a supergroup."""
     return int(keyvalue.get(tx, _key(app)) or app.settings.telegram.chat_id)
 
 
-def is_ours(app: App, tx: ReadTx, chat_id: int | None) -> bool:
-    """By either id, since the cards from before the change keep their buttons."""
-    return chat_id in (app.settings.telegram.chat_id, current(app, tx))
+def is_our_chat(app: App, tx: ReadTx, chat_id: int | None) -> bool:
+    """Accept the old id too, since the cards from before the change keep their buttons."""
+    return chat_id in (app.settings.telegram.chat_id, current_chat(app, tx))
 
 
-def follow(app: App, tx: Tx, new_id: int) -> None:
-    if new_id != current(app, tx):
+def follow_chat(app: App, tx: Tx, new_id: int) -> None:
+    if new_id != current_chat(app, tx):
         keyvalue.put(tx, _key(app), new_id)
         log.info("the Telegram group became a supergroup", chat=new_id)
+
+
+def _explain(error: Exception, proxy_variable: str | None) -> str:
+    detail = str(error).rstrip(". :") or type(error).__name__
+    if isinstance(error, LessondError):
+        return f"{detail}."
+    if not isinstance(error, TelegramError):
+        return f"{type(error).__name__}: {detail}."
+    if isinstance(error, InvalidToken):
+        cause = "refused the token (401). Check telegram.token"
+    elif isinstance(error, Conflict):
+        cause = "says that another program uses this bot (409). Give lessond a bot of its own"
+    elif isinstance(error, RetryAfter):
+        cause = "asked us to slow down (429)"
+    elif refuses_the_chat(error):
+        cause = f"refused the chat ({detail}). Check telegram.chat_id, and send the bot /start"
+    elif refuses_the_request(error):
+        cause = f"refused the request ({detail})"
+    else:
+        way = f" through the proxy in {proxy_variable}" if proxy_variable else ""
+        cause = f"cannot be reached{way} ({detail})"
+    return f"Telegram {cause}."
 
 
 def _key(app: App) -> str:

@@ -27,20 +27,13 @@ def offset(app: App, bot: User) -> int | None:
     return int(saved["next"]) if fresh else None
 
 
-def _is_a_decision(app: App, bot: User, update: Update) -> bool:
-    with app.store.read() as tx, suppress(InputError):
-        command = _command(tx, bot, update) if _is_allowed(app, tx, update) else None
-        return commands.decides(command or "")
-    return False
-
-
 def handle(app: App, bot: User, update: Update) -> str | None:
     """Act on an update. Returns what to show if it was a tap; other replies go to the outbox."""
     # Only a decision waits for the files, which another process may be writing.
     with decide(app) if _is_a_decision(app, bot, update) else app.store.write() as tx:
         keyvalue.put(tx, f"offset:{bot.id}", {"next": update.update_id + 1, "at": stamp(app.now())})
         if update.message and (new_id := _new_chat_id(app, tx, update.message)):
-            connection.follow(app, tx, new_id)
+            connection.follow_chat(app, tx, new_id)
             return None
         if not _is_allowed(app, tx, update):
             log.info("ignored a Telegram update from someone who may not decide")
@@ -66,17 +59,24 @@ def handle(app: App, bot: User, update: Update) -> str | None:
         return reply
 
 
+def _is_a_decision(app: App, bot: User, update: Update) -> bool:
+    with app.store.read() as tx, suppress(InputError):
+        command = _command(tx, bot, update) if _is_allowed(app, tx, update) else None
+        return commands.decides(command or "")
+    return False
+
+
 def _new_chat_id(app: App, tx: ReadTx, message: Message) -> int | None:
     """Telegram itself announces a supergroup, in both the old chat and the new."""
-    if connection.is_ours(app, tx, message.migrate_from_chat_id):
+    if connection.is_our_chat(app, tx, message.migrate_from_chat_id):
         return message.chat_id
-    return message.migrate_to_chat_id if connection.is_ours(app, tx, message.chat_id) else None
+    return message.migrate_to_chat_id if connection.is_our_chat(app, tx, message.chat_id) else None
 
 
 def _is_allowed(app: App, tx: ReadTx, update: Update) -> bool:
     place, user = update.effective_chat, update.effective_user
     may_decide = user is not None and user.id in app.settings.telegram.deciders
-    return may_decide and place is not None and connection.is_ours(app, tx, place.id)
+    return may_decide and place is not None and connection.is_our_chat(app, tx, place.id)
 
 
 def _is_for_us(tx: ReadTx, bot: User, update: Update) -> bool:

@@ -18,7 +18,7 @@ from lessond.app.problems import report
 from lessond.store import keyvalue
 from lessond.telegram import incoming
 from lessond.telegram.card import plain
-from lessond.telegram.connection import PATIENCE, Connection
+from lessond.telegram.connection import TIMEOUT_SECONDS, Connection
 from lessond.telegram.outgoing import FAILURES_TO_SUSPECT, Sender
 
 _RECEIVING, _SENDING = "telegram", "telegram sending"
@@ -83,7 +83,7 @@ class Link:
         self._app.store.close()
 
     def _attempt(self, part: str, step: Callable[[], None]) -> float | None:
-        """None if it worked, or else the seconds that Telegram asks us to wait, if it says."""
+        """Returns None if the step worked, or else the wait that Telegram asks for, or 0."""
         try:
             step()
         except Exception as error:
@@ -107,7 +107,7 @@ class Link:
         offset = incoming.offset(self._app, me)
         for update in ask(
             lambda bot: bot.get_updates(offset, timeout=timeout, allowed_updates=kinds),
-            patience=timeout + PATIENCE,
+            seconds=timeout + TIMEOUT_SECONDS,
         ):
             if not self._stopping.is_set():
                 self._take(me, update)

@@ -17,7 +17,12 @@ from lessond.store.outbox import OutboxJob
 from lessond.store.proposals import ProposalState
 from lessond.telegram import connection, pacing
 from lessond.telegram.card import Card, bare, plain, render
-from lessond.telegram.connection import PATIENCE, Connection, refuses_the_chat, refuses_the_request
+from lessond.telegram.connection import (
+    TIMEOUT_SECONDS,
+    Connection,
+    refuses_the_chat,
+    refuses_the_request,
+)
 from lessond.text.redaction import redact
 
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
@@ -27,8 +32,8 @@ FAILURES_TO_SUSPECT = 3
 
 
 @dataclass(frozen=True)
-class _Message:
-    """All that a job sends, read beforehand, so that what fails in sending is Telegram's."""
+class _Outgoing:
+    """All that a job sends. It is read first, so that any failure in sending is Telegram's."""
 
     chat_id: int
     topic: int | None
@@ -46,7 +51,7 @@ class Sender:
         self._failures = Counter[int]()  # by job, since anything last got through
 
     def send_waiting(self) -> None:
-        """Raises what would stop any job alike. One that fails by itself is set aside."""
+        """Empty the outbox. A job that fails alone is set aside, and an outage is raised."""
         while not self._stopping.is_set():
             pacing.release(self._app)
             if (job := self._next_job()) is None:
@@ -55,9 +60,9 @@ class Sender:
                 self._carry_out(job)
             except ChatMigrated as moved:
                 with self._app.store.write() as tx:
-                    if moved.new_chat_id == connection.current(self._app, tx):
+                    if moved.new_chat_id == connection.current_chat(self._app, tx):
                         raise
-                    connection.follow(self._app, tx, moved.new_chat_id)
+                    connection.follow_chat(self._app, tx, moved.new_chat_id)
             except NetworkError as error:
                 if refuses_the_chat(error) or not self._fails_alone(job):
                     raise
@@ -78,7 +83,7 @@ class Sender:
         return behind is not None and self._carry_out(behind)
 
     def _carry_out(self, job: OutboxJob) -> bool:
-        """Whether it got through."""
+        """Send one job, and return whether it got through."""
         app = self._app
         try:
             with app.store.read() as tx:
@@ -105,16 +110,16 @@ class Sender:
         self._failures.clear()
         return True
 
-    def _send(self, message: _Message) -> int:
-        patience = _UPLOAD_SECONDS if message.file else PATIENCE
+    def _send(self, message: _Outgoing) -> int:
+        seconds = _UPLOAD_SECONDS if message.file else TIMEOUT_SECONDS
         try:
-            return self._connection.ask(lambda bot: _post(bot, message), patience)
+            return self._connection.ask(lambda bot: _post(bot, message), seconds)
         except BadRequest as error:
-            said = str(error).lower()
+            detail = str(error).lower()
             # The second means that the user deleted the card, and would not want it back.
-            if message.replaces and ("not modified" in said or "to edit not found" in said):
+            if message.replaces and ("not modified" in detail or "to edit not found" in detail):
                 return message.replaces
-            if message.topic and ("thread not found" in said or "topic_" in said):
+            if message.topic and ("thread not found" in detail or "topic_" in detail):
                 return self._send(replace(message, topic=None))  # it was deleted or closed
             raise
 
@@ -125,8 +130,8 @@ class Sender:
             outbox.back_off(tx, job, cause, self._app.now())
 
 
-def _message(app: App, tx: ReadTx, job: OutboxJob) -> _Message:
-    message = _Message(connection.current(app, tx), outbox.topic_of(tx, job), job.text or "")
+def _message(app: App, tx: ReadTx, job: OutboxJob) -> _Outgoing:
+    message = _Outgoing(connection.current_chat(app, tx), outbox.topic_of(tx, job), job.text or "")
     if job.attachment:
         file = Path(job.attachment)
         return replace(message, file=(file.name, file.read_bytes()))
@@ -148,7 +153,7 @@ def _message(app: App, tx: ReadTx, job: OutboxJob) -> _Message:
     return replace(message, card=card)
 
 
-async def _post(bot: Bot, message: _Message) -> int:
+async def _post(bot: Bot, message: _Outgoing) -> int:
     """Returns the id of the message in the chat."""
     to, topic, card = message.chat_id, message.topic, message.card
     if message.file:

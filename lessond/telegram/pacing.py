@@ -13,12 +13,13 @@ _CARDS_WITH_DIGEST = 3
 
 
 def note_history_read(app: App) -> None:
-    """Until this, no card goes out: the best of the history may be the last to be read."""
+    """Let cards go out. They wait for this, since the best lesson may be the last one read."""
     with app.store.write() as tx:
         keyvalue.put(tx, "history_read", True)
 
 
 def release(app: App) -> None:
+    """Queue a card for each proposal that is due one, within the day's limit."""
     if app.settings.telegram.is_quiet(app.now()):
         return
     # Nearly always there is nothing to do, and finding that out needs no write lock.

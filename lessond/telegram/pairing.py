@@ -12,7 +12,7 @@ from telegram.error import ChatMigrated, TelegramError
 
 from lessond.config.settings import TelegramSettings
 from lessond.errors import LessondError
-from lessond.telegram.connection import PATIENCE, Connection
+from lessond.telegram.connection import TIMEOUT_SECONDS, Connection
 
 _CODE_LASTS_SECONDS = 300
 _POLL_SECONDS = 20
@@ -56,7 +56,9 @@ def pair(
 
 def _sender_of(code: str, telegram: Connection) -> PairedChat:
     def updates(offset: int | None, wait: int) -> tuple[Update, ...]:
-        return telegram.ask(lambda bot: bot.get_updates(offset, timeout=wait), wait + PATIENCE)
+        return telegram.ask(
+            lambda bot: bot.get_updates(offset, timeout=wait), wait + TIMEOUT_SECONDS
+        )
 
     offset, deadline = None, time.monotonic() + _CODE_LASTS_SECONDS
     while time.monotonic() < deadline:
