@@ -112,7 +112,7 @@ class Memory(Operations):
 
 
 def _app_from(config: Config) -> App:
-    """None means the usual config; otherwise a file's path, or its tables as a mapping."""
+    """Load the usual config for None, or else the given file or mapping of its tables."""
     if config is None or isinstance(config, Mapping):
         return App.load(config=config)
     if not isinstance(config, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""What every handler is handed: the settings, the database, the clock and the model."""
+"""`App`, which every handler is given: the settings, the database, the clock and the model."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -70,6 +70,6 @@ class App:
         return Model(self.settings.llm, self.env, ledger, cache, self.now)
 
     def short(self, path: str | Path) -> str:
-        """A path as a person would write it."""
+        """Return a path as a person would write it, with `~` for the home folder."""
         text, home = str(path), f"{self.home}/"
         return f"~/{text.removeprefix(home)}" if text.startswith(home) else text

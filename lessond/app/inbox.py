@@ -1,4 +1,4 @@
-"""A proposal as a person sees it, on a card or in the terminal."""
+"""What each kind of proposal must provide, and the `View` in which a person sees one."""
 
 import difflib
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class FileNote:
 
 @dataclass(frozen=True)
 class Answer:
-    """One way of saying yes."""
+    """One way to approve a proposal, such as for this project or for all."""
 
     label: str
     scope: Scope | None = None
@@ -66,9 +66,10 @@ class Choice:
 
 
 class ProposalKind(Protocol):
-    """Runs in the caller's transaction, and plans writes without making them.
+    """How one kind of proposal is shown, approved, rejected and undone.
 
-    The caller has checked the proposal's state, and sets the next. Raising changes nothing.
+    Each method runs in the caller's transaction, and plans writes without making them. The caller
+    checks the proposal's state and sets the next one. If a method raises, nothing changes.
     """
 
     accepts: frozenset[str]  # which of "scope" and "edits" it lets a person choose
@@ -91,7 +92,7 @@ class Rewordable(Protocol):
 
 
 def unified_diff(path: Path, before: str, after: str) -> str:
-    """For reading, not for applying: secrets in the surrounding lines are redacted."""
+    """Return a diff for people to read. It cannot be applied, since secrets are redacted."""
     old, new = (redact(text).splitlines() for text in (before, after))
     lines = difflib.unified_diff(old, new, str(path), str(path), n=2, lineterm="")
     return "".join(f"{line}\n" for line in lines)

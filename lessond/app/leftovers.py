@@ -11,7 +11,7 @@ KEY = "leftovers"
 
 
 def note(app: App, tx: Tx, paths: Iterable[Path] = (), cases: Iterable[str] = ()) -> None:
-    """Have `clear` delete these files and folders of the data folder, and these test cases."""
+    """Have `cleanup.clear` delete these paths in the data folder, and these test cases."""
     noted = keyvalue.get(tx, KEY) or {"paths": [], "cases": []}
     noted["paths"] += (str(path.relative_to(app.folders.data)) for path in paths)
     noted["cases"] += cases

@@ -8,7 +8,7 @@ from lessond.text.redaction import redact
 
 
 def report(app: App, part: str, problem: str | None) -> None:
-    """Never raises: the database itself may be the problem."""
+    """Set or clear a part's problem. This never raises: the database may be the problem."""
     problem = problem and redact(problem)
     try:
         with app.store.read() as tx:
@@ -25,7 +25,7 @@ def report(app: App, part: str, problem: str | None) -> None:
 
 
 def forget_problems(app: App) -> None:
-    """At a start: a part that had one may be configured no longer, and the rest will say again."""
+    """Clear the problems at a start. A part that still has one will report it again."""
     with app.store.write() as tx:
         for part in keyvalue.problems(tx):
             if not part.startswith("import:"):

@@ -1,4 +1,4 @@
-"""From the folder in which an agent ran to the project, unless the user has ruled it out."""
+"""Finding the project of the folder in which an agent ran, and whether the user ignores it."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # the processes that read ahead have no use for all that an A
 
 
 class Projects:
-    """Remembers its answers, so make a new one for each round of reading."""
+    """Caches its answers, so make a new one for each round of reading."""
 
     def __init__(self, app: "App") -> None:
         self._home = app.home
@@ -44,8 +44,8 @@ class Projects:
             self._ignored[cwd] = any(map(self._matches, names | real))
         return self._ignored[cwd]
 
-    def ignores(self, said: "Message") -> bool:
-        return self.is_ignored(said.folder) or self.is_ignored(said.origin.project)
+    def ignores(self, message: "Message") -> bool:
+        return self.is_ignored(message.folder) or self.is_ignored(message.origin.project)
 
     def _matches(self, folder: str) -> bool:
         path = PurePosixPath(folder.replace("\\", "/"))
@@ -58,7 +58,7 @@ class Projects:
 
 
 def _through_links(glob: str) -> Iterator[str]:
-    """The glob as it would be written with each link that it passes through resolved."""
+    """Yield the glob as it reads once the symbolic links in it are resolved."""
     if not _is_local(glob):
         return
     parts = PurePosixPath(glob).parts

@@ -113,7 +113,7 @@ def undo(proposal_id: ProposalId, as_json: AsJson = False) -> None:
 def _decide_each(
     proposal_ids: list[int], decision: "Callable[[App, Tx, int], None]", as_json: bool
 ) -> None:
-    """One after another, since two may change one file. A wrong number stops them all."""
+    """Decide one at a time, since two may change one file. A wrong number stops them all."""
     from lessond.cli import pages
     from lessond.handlers import coordinator, decisions, reports
 

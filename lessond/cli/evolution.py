@@ -1,4 +1,4 @@
-"""`lessond evolve`."""
+"""The command that evolves skills."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -15,7 +15,7 @@ commands = typer.Typer()
 def turns(paths: list[Path], as_json: AsJson = False) -> None:
     """Show exactly what is taken from these logs or folders."""
     from lessond.cli import screen
-    from lessond.handlers.ingest import preview
+    from lessond.handlers.trial import preview
     from lessond.store.database import stamp
 
     def show(rows: list[dict[str, Any]]) -> None:
@@ -26,16 +26,16 @@ def turns(paths: list[Path], as_json: AsJson = False) -> None:
 
     rows = [
         {
-            "agent": said.agent,
-            "conversation": said.conversation,
-            "id": said.id,
-            "at": stamp(said.at),
-            "project": said.origin.project,
-            "skill": said.origin.skill,
-            "text": said.message.text,
-            "previous": said.message.previous,
+            "agent": message.agent,
+            "conversation": message.conversation,
+            "id": message.id,
+            "at": stamp(message.at),
+            "project": message.origin.project,
+            "skill": message.origin.skill,
+            "text": message.message.text,
+            "previous": message.message.previous,
         }
-        for said in preview(load_app(), paths)
+        for message in preview(load_app(), paths)
     ]
     emit(rows, as_json, show)
 

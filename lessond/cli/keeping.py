@@ -1,4 +1,4 @@
-"""Commands about the data that lessond keeps."""
+"""Commands that back up, restore and delete the data that lessond keeps."""
 
 import os
 import sys
@@ -35,15 +35,15 @@ def backup(
     emit({"file": str(target.absolute())}, as_json, lambda _: say(f"Saved {target}."))
 
 
-@commands.command()
-def restore(file: Path, as_json: AsJson = False) -> None:
+@commands.command("restore")
+def restore_backup(file: Path, as_json: AsJson = False) -> None:
     """Bring back a backup. The data that it replaces is moved aside, not deleted."""
     from lessond.app import wall_clock
     from lessond.cli.screen import say
-    from lessond.handlers import backup as handlers_backup
+    from lessond.handlers.backup import restore
     from lessond.text.display import counted
 
-    done = handlers_backup.restore(os.environ, file, wall_clock)
+    done = restore(os.environ, file, wall_clock)
     aside, missing = done.previous and str(done.previous), done.rules_to_write
     told = f"Restored. What was there is now in {aside}." if aside else "Restored."
     if missing:
@@ -82,10 +82,10 @@ def forget(
     if not yes:
         _confirm(what, erase(dry_run=True))
     gone = erase()
-    told = f"Forgotten. Messages: {gone.turns:,}. Patterns: {gone.patterns:,}."
+    told = f"Forgotten. Messages: {gone.messages:,}. Patterns: {gone.patterns:,}."
     copies = list(map(str, gone.older_copies))
     told += "".join(f"\nDeleted {path}, where a restore had left a copy." for path in copies)
-    found = {"turns": gone.turns, "patterns": gone.patterns, "older_copies": copies}
+    found = {"turns": gone.messages, "patterns": gone.patterns, "older_copies": copies}
     emit(found, as_json, lambda _: say(told))
 
 
@@ -93,7 +93,7 @@ def _confirm(what: str, going: "Forgotten") -> None:
     from lessond.text.display import visible
 
     lines = [
-        f"This deletes {going.turns:,} of your messages from {what}, and the lessons, memories, "
+        f"This deletes {going.messages:,} of your messages from {what}, and the lessons, memories, "
         "test cases and proposals that came from them.",
         *(f"  It takes out: {rule}" for rule in going.rules),
         *(f"  It deletes all of {path}, which holds a copy." for path in going.older_copies),

@@ -10,7 +10,7 @@ import typer
 from lessond.app import App
 from lessond.cli import screen
 from lessond.cli.agent_shell import is_an_agents_shell
-from lessond.config.llm import LlmSettings
+from lessond.config.llm import DEFAULT_URLS
 from lessond.config.variables import with_stored
 from lessond.daemon.process import take_in_unless_running
 from lessond.setup import first_look
@@ -30,14 +30,14 @@ _CLAUDES_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
 
 
 def ask_for_model(app: App) -> dict[str, str]:
-    """The [llm] settings that the user chooses, or none."""
+    """Ask the user for a model, and return its [llm] settings, which are empty for none."""
     with screen.busy("Looking through your agents' logs"):
         take_in_unless_running(app)
     commands = [command for command in _AGENTS if shutil.which(command)]
     screen.say(f"\n{_WHY}\n\n{WHAT_IS_SENT}\n\n{what_it_costs(app)}\n")
     if not commands:
         return _ask_for_server()
-    used = first_look.turns_by_agent(app)
+    used = first_look.messages_by_agent(app)
     command = max(commands, key=lambda name: used.get(_AGENTS[name], 0))
     settings, where = _as_it_runs_here(command, app.env)
     screen.say(
@@ -63,7 +63,10 @@ def what_it_costs(app: App) -> str:
 
 
 def offer_on_first_run(app: App) -> bool:
-    """True if there is a new config to load. Its being there keeps the question from returning."""
+    """Offer a model if there is no config yet, and return True if one was written.
+
+    The config is written whatever the answer, so that the question is asked only once.
+    """
     env = with_stored(os.environ)
     is_first = not (app.folders.config_file.exists() or app.settings.llm)
     at_a_terminal = sys.stdout.isatty() and not is_an_agents_shell(env)
@@ -76,7 +79,7 @@ def offer_on_first_run(app: App) -> bool:
 
 
 def _as_it_runs_here(command: str, env: Mapping[str, str]) -> tuple[dict[str, str], str]:
-    """Its settings, and in words where that sends things. No key is used unless they name it."""
+    """Return the settings for this command, and in words where it sends messages."""
     if command == "codex":
         return {"provider": "codex-cli"}, "OpenAI, on its login"
     url, key = env.get("ANTHROPIC_BASE_URL", ""), next(filter(env.get, _CLAUDES_KEYS), "")
@@ -102,13 +105,11 @@ def _ask_for_server() -> dict[str, str]:
     if provider == "local":
         url = typer.prompt("Its address", "http://127.0.0.1:11434/v1")
         return {"provider": "openai", "base_url": url, "model": typer.prompt("The model's name")}
-    if provider not in ("anthropic", "openai"):
-        return {"provider": provider} if provider else {}
+    if not provider:
+        return {}
     return {
         "provider": provider,
-        "base_url": typer.prompt(
-            "Its address", LlmSettings.model_validate({"provider": provider}).base_url
-        ),
+        "base_url": typer.prompt("Its address", DEFAULT_URLS[provider]),
         "model": typer.prompt("The model's name"),
         "api_key_env": typer.prompt(
             "The variable that holds the key", f"{provider.upper()}_API_KEY"

@@ -47,7 +47,7 @@ def word_it(app: App, lesson: dict[str, Any]) -> int | None:
 
 
 def _ask_about(app: App, found: dict[str, Any]) -> bool:
-    """True once there is no more to do about this one. Raises EOFError to stop."""
+    """Ask about one proposal, and return True once it needs no more. EOFError means quit."""
     if found["state"] != "open":
         return True
     screen.say()

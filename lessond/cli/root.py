@@ -12,7 +12,6 @@ from lessond.cli import (
     keeping,
     learned,
     memory,
-    report,
     running,
     scoring,
     setup,
@@ -57,7 +56,6 @@ for group in (
     memory,
     scoring,
     evolution,
-    report,
     examining,
     keeping,
 ):

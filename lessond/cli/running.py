@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ def run(
 ) -> None:
     """Watch the agents' logs and skills, and learn from them."""
     from lessond.daemon import process
-    from lessond.handlers import status as health
+    from lessond.handlers.status import status
     from lessond.log import log
 
     app = load_app(chatty=True)
@@ -36,14 +37,14 @@ def run(
     (process.run_once if once else process.serve)(app)
     if once or as_json:
         emit(
-            health.status(app),
+            status(app),
             as_json,
             lambda s: log.info("done", turns=s["turns"], inbox=s["inbox"]),
         )
 
 
-@commands.command()
-def status(as_json: AsJson = False) -> None:
+@commands.command("status")
+def show_status(as_json: AsJson = False) -> None:
     """Show what has been read, what waits and what is wrong."""
     print_status(as_json)
 
@@ -54,3 +55,28 @@ def demo(as_json: AsJson = False) -> None:
     from lessond.cli.demo import play
 
     emit(play(quiet=as_json), as_json, lambda _: None)
+
+
+@commands.command()
+def report(
+    output: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write here, not to report.html in the data folder."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML page on your rules, skills, inbox and spend."""
+    from lessond.report import page
+    from lessond.report.contents import gather
+
+    app = load_app()
+    contents = gather(app)
+    path = page.write(app, contents, output)
+    emit({"path": str(path), "headline": str(contents.headline)}, as_json, _show_report)
+
+
+def _show_report(written: dict[str, str]) -> None:
+    from lessond.cli import screen
+
+    screen.say(written["headline"], "bold")
+    screen.say(f"Open {Path(written['path']).as_uri()}")

@@ -19,7 +19,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def busy(doing: str) -> AbstractContextManager[object]:
-    """A spinner while something slow goes on, if there is a terminal to show it."""
+    """Show a spinner while something slow goes on, if there is a terminal."""
     console = Console(stderr=True)
     return console.status(doing) if console.is_terminal else nullcontext()
 

@@ -82,7 +82,6 @@ def status(as_json: AsJson = False) -> None:
 
 
 def _show_checks(result: dict[str, Any]) -> None:
-
     from lessond.cli.screen import say
 
     for check in result["checks"]:
@@ -100,8 +99,8 @@ def _in_words(value: object) -> str:
         return "; ".join(map(_in_words, value))
     if isinstance(value, dict):
         name, *details = value.values()
-        said = ", ".join(_in_words(d) for d in details if d and not isinstance(d, bool))
-        return f"“{name}” ({said})" if said else f"“{name}”"
+        listed = ", ".join(_in_words(d) for d in details if d and not isinstance(d, bool))
+        return f"“{name}” ({listed})" if listed else f"“{name}”"
     return str(value)
 
 

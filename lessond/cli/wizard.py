@@ -3,22 +3,34 @@
 import os
 import re
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-from lessond.cli import first_lessons, screen
+from lessond.app import App
+from lessond.cli import screen
 from lessond.cli.common import load_app
-from lessond.cli.model_choice import WHAT_IS_SENT, ask_for_model
+from lessond.cli.model_choice import WHAT_IS_SENT, ask_for_model, what_it_costs
+from lessond.cli.review import walk_through, word_it
 from lessond.config.folders import home_of
 from lessond.config.loading import load_settings
 from lessond.config.settings import TelegramSettings
 from lessond.config.variables import with_stored
+from lessond.daemon.process import catch_up_unless_running, take_in_unless_running
 from lessond.errors import InputError
 from lessond.handlers import reports
 from lessond.setup import first_look
 from lessond.setup.config_file import ConfigFile
-from lessond.text.display import counted
+from lessond.text.display import Json, counted, excerpt
+
+_LOOK_SECONDS = 0.5
+_QUOTES = 2
+_QUOTE_CHARS = 160
 
 
 class Wizard:
@@ -39,7 +51,7 @@ class Wizard:
         app = load_app()
         if model := app.settings.llm:
             self._say(f"Your messages will be sent to {model.base_url or model.provider}.")
-        first_lessons.read_history(app, quiet=self._quiet, cost_is_known=was_asked)
+        _read_history(app, quiet=self._quiet, cost_is_known=was_asked)
         return {
             "config": str(self._config.path),
             "agents": agents,
@@ -49,10 +61,11 @@ class Wizard:
         }
 
     def show_result(self, found: dict[str, Any]) -> None:
-        first_lessons.show(found)
+        _show_lessons(found)
         app = load_app()
-        if self._ask:
-            first_lessons.offer_to_walk_through(app, found["repeated"])
+        question = "\nGo through them now? Nothing is written without your yes"
+        if self._ask and (lessons := found["repeated"]) and typer.confirm(question, True):
+            walk_through(app, (each["proposal"] or word_it(app, each) for each in lessons))
         screen.say("\nNext:", "bold")
         if waiting := len(reports.inbox(app)):
             screen.say(f"  lessond inbox --review    decide on {counted(waiting, 'proposal')}")
@@ -60,7 +73,7 @@ class Wizard:
         screen.say("  lessond service install   or in the background, from login")
 
     def _choose_model(self, flags: dict[str, Any]) -> bool:
-        """True if that took a question."""
+        """Set the model from the flags or by asking, and return True if the user was asked."""
         if any(flags.values()):
             if not (flags["provider"] or flags["base_url"] or self._config.has_model):
                 raise InputError(
@@ -107,3 +120,81 @@ class Wizard:
 def _show_code(bot: str, code: str) -> None:
     # On stderr, since it is needed with --json as well.
     print(f"\nOpen https://t.me/{bot}?start={code} or send @{bot}: /start {code}", file=sys.stderr)
+
+
+def _read_history(app: App, *, quiet: bool, cost_is_known: bool) -> None:
+    with screen.busy("Looking through your agents' logs"):
+        take_in_unless_running(app)
+    if app.model is None or quiet:
+        catch_up_unless_running(app)
+        return
+    if first_look.waiting_messages(app) and not cost_is_known:
+        screen.say(what_it_costs(app))
+    try:
+        with _progress(app):
+            catch_up_unless_running(app)
+    except KeyboardInterrupt:
+        screen.say("Stopped. What was read is kept, and `lessond run` reads the rest.")
+    finally:
+        app.model.close()
+
+
+def _show_lessons(found: Json) -> None:
+    read = f"\nIn {counted(found['turns'], 'message')} of yours,"
+    if found["repeated"]:
+        screen.say(f"{read} this is what you have kept telling your agents:", "bold")
+    elif found["turns"]:
+        screen.say(f"{read} no new lesson has come up twice yet.")
+    for rank, lesson in enumerate(found["repeated"], 1):
+        rule = lesson["rule"] if lesson["stands_alone"] else "(for you to put into words)"
+        screen.say(f"\n{rank:2}. {rule}", "bold cyan")
+        screen.say(f"    {counted(lesson['conversations'], 'conversation')}; {_next_step(lesson)}")
+        for quote in lesson["quotes"][:_QUOTES]:
+            screen.say(f"    “{excerpt(quote, _QUOTE_CHARS)}”", "dim")
+    if found["already_held"]:
+        screen.say("\nYou have had to repeat these although a file of yours says them:", "bold")
+    for lesson in found["already_held"]:
+        often = counted(lesson["conversations"], "conversation")
+        screen.say(f"  {lesson['rule']}  ({often}; {lesson['own_file']})")
+    if found["missed"]:
+        screen.say(f"\n{found['missed']}")
+    for warning in found["warnings"]:
+        screen.say(f"\nWarning: {warning}", "yellow")
+
+
+def _next_step(lesson: Json) -> str:
+    if lesson["proposal"]:
+        return f"lessond approve {lesson['proposal']}"
+    if lesson["stands_alone"]:
+        return f"not proposed yet; lessond pattern reopen {lesson['id']}"
+    return f'lessond pattern reword {lesson["id"]} "…"'
+
+
+@contextmanager
+def _progress(app: App) -> Iterator[None]:
+    """Show progress on stderr: a bar in a terminal, and otherwise a line for each step."""
+    total, done, console = first_look.waiting_messages(app), threading.Event(), Console(stderr=True)
+    columns = ("{task.description}", BarColumn(), "{task.completed} messages", TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    # One step more than the messages, since wording the lessons follows the last of them.
+    task = bar.add_task("Reading, newest first", total=total + 1)
+
+    def follow() -> None:
+        shown = 0
+        while not done.wait(_LOOK_SECONDS):
+            read = max(0, total - first_look.waiting_messages(app))
+            doing = "Reading, newest first" if read < total else "Comparing and wording"
+            bar.update(task, completed=read, description=doing)
+            if read > shown and not console.is_terminal:
+                console.print(f"Read {read:,} of {counted(total, 'message')}.", highlight=False)
+            shown = read
+        app.store.close()
+
+    follower = threading.Thread(target=follow, daemon=True)
+    with bar:
+        follower.start()
+        try:
+            yield
+        finally:
+            done.set()
+            follower.join()

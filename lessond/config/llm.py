@@ -1,4 +1,4 @@
-"""The `[llm]` section of the configuration."""
+"""The `[llm]` section of the settings. config.example.toml explains each key."""
 
 from enum import StrEnum
 from typing import Annotated, Literal, Self, get_args
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 
 class Role(StrEnum):
-    DETECT = "detect"  # reads turns, compares lessons, extracts memories
+    DETECT = "detect"  # reads messages, compares lessons, extracts memories
     ACTOR = "actor"  # follows a skill in a test case
     JUDGE = "judge"  # scores a skill or an answer
     REFLECT = "reflect"  # writes test cases and edits
@@ -29,17 +29,14 @@ _OVERHEAD_TOKENS = {"claude-cli": 450, "codex-cli": 50}
 
 class _Section(BaseModel):
     # Errors must not echo their input: a key pasted into the wrong field would reach the log.
-    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True, defer_build=True)
 
 
 class RoleSettings(_Section):
-    model: str = Field("", description="This role's model, if it differs from the section's.")
-    max_tokens: int = Field(4000, gt=0, description="Output allowance, thinking included.")
-    thinking: Thinking = Field(
-        "default",
-        description="default, off, adaptive, an effort from low to max, or a number of tokens.",
-    )
-    timeout: float = Field(90, gt=0, le=86_400, description="Seconds to wait for one reply.")
+    model: str = ""
+    max_tokens: int = Field(4000, gt=0)
+    thinking: Thinking = "default"
+    timeout: float = Field(90, gt=0, le=86_400)
 
     @property
     def effort(self) -> str | None:
@@ -53,28 +50,22 @@ class RoleSettings(_Section):
 
 
 class DetectSettings(RoleSettings):
-    max_tokens: int = Field(8000, gt=0, description="Output allowance, thinking included.")
-    timeout: float = Field(300, gt=0, le=86_400, description="Seconds to wait for one reply.")
+    max_tokens: int = Field(8000, gt=0)
+    timeout: float = Field(300, gt=0, le=86_400)
 
 
 class ReflectSettings(RoleSettings):
-    max_tokens: int = Field(8000, ge=4000, description="Output allowance, thinking included.")
-    timeout: float = Field(300, gt=0, le=86_400, description="Seconds to wait for one reply.")
+    max_tokens: int = Field(8000, ge=4000)
+    timeout: float = Field(300, gt=0, le=86_400)
 
 
 class LlmSettings(_Section):
-    provider: Literal["openai", "anthropic", "claude-cli", "codex-cli"] = Field(
-        "openai", description="openai, anthropic, claude-cli or codex-cli."
-    )
-    base_url: str = Field("", description="The server's address; the provider's own if empty.")
-    model: str = Field("", description="The model for every role that names none.")
-    api_key_env: str = Field("", description="The environment variable that holds the key.")
-    daily_tokens: int = Field(
-        300_000, ge=0, description="Tokens a day for detection, memory and scoring."
-    )
-    weekly_evolution_tokens: int = Field(
-        2_000_000, ge=0, description="Tokens a week for evolving skills."
-    )
+    provider: Literal["openai", "anthropic", "claude-cli", "codex-cli"] = "openai"
+    base_url: str = ""
+    model: str = ""
+    api_key_env: str = ""
+    daily_tokens: int = Field(300_000, ge=0)
+    weekly_evolution_tokens: int = Field(2_000_000, ge=0)
     detect: DetectSettings = Field(default_factory=DetectSettings)
     actor: RoleSettings = Field(default_factory=RoleSettings)
     judge: RoleSettings = Field(default_factory=RoleSettings)

@@ -22,7 +22,7 @@ _Key = tuple[str, ...]
 def load_settings(
     file: Path, env: Mapping[str, str], values: Mapping[str, Any] | None = None
 ) -> Settings:
-    """The settings in `file`, or in `values` if given, with LESSOND_SECTION__KEY on top."""
+    """Load `file`, or `values` if given. A LESSOND_SECTION__KEY variable overrides either."""
     table = _read_toml(file) if values is None else dict(values)
     variables = {
         tuple(name.removeprefix(_PREFIX).lower().split("__")): name
@@ -41,7 +41,7 @@ def load_settings(
 
 
 def version_of(file: Path) -> str | None:
-    """Something that differs after each save. None while the file is gone or empty."""
+    """Return a value that differs after each save, or None if the file is gone or empty."""
     try:
         status = file.stat()
     except OSError:

@@ -71,14 +71,14 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
     cause = f"proposal {proposal_id} added by {by}"
     adopt(app, tx, proposals.get(tx, proposal_id), reach.scope, cause)
     name = f"proposal {proposal_id}"
-    said = Message(_AGENT, name, name, app.now(), origin, Exchange(rule))
-    sightings.add(tx, pattern_id, Sighting(said, lesson, True, 0, Finder.GIVEN))
+    message = Message(_AGENT, name, name, app.now(), origin, Exchange(rule))
+    sightings.add(tx, pattern_id, Sighting(message, lesson, True, 0, Finder.GIVEN))
     patterns.update(tx, pattern_id, own_line=own_line_of(app, tx, patterns.get(tx, pattern_id)))
     return proposal_id
 
 
 def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int:
-    """A rule changes in its files at once; any other lesson goes to the inbox in its new words.
+    """Reword a rule in its files at once, or put any other lesson in the inbox in new words.
 
     Returns the proposal: approved, so that the change can be undone, or else open.
     """

@@ -1,4 +1,4 @@
-"""One zip file with all that lessond keeps, taken while it runs."""
+"""Backing up all that lessond keeps to one zip file, even while it runs, and restoring it."""
 
 import os
 import shutil
@@ -55,7 +55,7 @@ def back_up(app: App, target: Path) -> None:
 
 
 def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
-    """It reads no settings, so that neither a damaged database nor a bad config is in its way."""
+    """Restore a backup. This loads no settings, so a bad config or database cannot stop it."""
     folders = Folders.of(env)
     for folder in (folders.data, folders.config):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -77,7 +77,7 @@ def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
 
 
 def clear_scratch(folders: Folders) -> None:
-    """Under the write lock: the copy of the database that a killed backup or restore left."""
+    """Delete the database copy that a killed backup or restore left. Needs the write lock."""
     # Version 0.1 gave each such folder a name of its own.
     older = [database.parent for database in folders.data.glob(f"tmp????????/{DATABASE}")]
     for folder in filter(os.path.isdir, [folders.data / _SCRATCH, *older]):

@@ -1,6 +1,6 @@
-"""The part of forgetting that comes after the commit: files, and the database's own old pages.
+"""The second half of forgetting: deleting files, and the database's old pages, after the commit.
 
-It is recorded in the transaction that forgets, so the next run finishes what a kill interrupts.
+The work is recorded in the transaction that forgets, so the next run finishes it after a kill.
 """
 
 import shutil
@@ -15,7 +15,7 @@ from lessond.store import contents, erasure, journal, keyvalue
 
 
 def clear(app: App) -> None:
-    """Safe to call at any time, outside a transaction."""
+    """Delete whatever is recorded as left over. Safe at any time, outside a transaction."""
     with journal.writing(app.store):
         backup.clear_scratch(app.folders)
     with app.store.read() as tx:

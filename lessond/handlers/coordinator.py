@@ -1,4 +1,4 @@
-"""What follows by itself from evidence and decisions: writes, flags, archiving and promotions."""
+"""The transaction in which a person decides, and the work that follows any change."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ from lessond.text.display import excerpt
 
 @contextmanager
 def decide(app: App) -> Iterator[Tx]:
-    """The transaction for anything that a person decides, whichever front end they use.
+    """Open the transaction for anything that a person decides, whichever front end they use.
 
     Hand edits are read first, so that the decision starts from them. Files are written after it.
     """
@@ -33,7 +33,7 @@ def decide(app: App) -> Iterator[Tx]:
 
 
 def settle(app: App) -> None:
-    """Follow up on whatever has just happened. Safe to call at any time, from any process."""
+    """Write the rules that are due and review those in force. Safe from any process."""
     _follow_stage_rules(app)
     if app.settings.learning.auto_confirm:
         _auto_confirm(app)
@@ -43,7 +43,7 @@ def settle(app: App) -> None:
 
 
 def upkeep(app: App) -> None:
-    """Follow up on the passing of time, and on changes that nothing announces."""
+    """Archive and review what time has changed, and look for hand edits."""
     cleanup.clear(app)
     with app.store.write() as tx:
         restage_all(app, tx, "time passed")
@@ -81,7 +81,7 @@ def _auto_confirm(app: App) -> None:
 
 
 def _is_sure(app: App, tx: ReadTx, proposal_id: int) -> bool:
-    """Never of a reversal, which would overrule the user, nor of what they have once undone."""
+    """Whether auto_confirm may approve it: never a reversal, nor what the user has undone."""
     proposal = proposals.get(tx, proposal_id)
     pattern = pattern_of(tx, proposal)
     if proposal.kind != "rule" or proposals.was_ever_decided(tx, pattern.id):

@@ -81,7 +81,7 @@ def reword(app: App, tx: Tx, proposal_id: int, text: str) -> None:
 
 
 def find(tx: ReadTx, proposal_id: int) -> Proposal:
-    """Patterns have numbers too, and one of those is the likeliest mistake."""
+    """Return a proposal, and explain the mistake if the number is a pattern's instead."""
     try:
         return proposals.get(tx, proposal_id)
     except InputError:
@@ -91,6 +91,14 @@ def find(tx: ReadTx, proposal_id: int) -> Proposal:
             f"There is no proposal {proposal_id}, but there is a pattern {proposal_id}. "
             f"{_way_to_decide(tx, patterns.get(tx, proposal_id))}"
         ) from None
+
+
+def open_one(tx: ReadTx, proposal_id: int) -> Proposal:
+    """Return a proposal, or raise if it has been decided."""
+    proposal = find(tx, proposal_id)
+    if proposal.state is not ProposalState.OPEN:
+        raise AlreadyDecidedError(proposal)
+    return proposal
 
 
 def _way_to_decide(tx: ReadTx, pattern: Pattern) -> str:
@@ -106,13 +114,6 @@ def _way_to_decide(tx: ReadTx, pattern: Pattern) -> str:
         f"`lessond pattern reopen {pattern.id}` puts it in the inbox, and "
         f"`lessond pattern dismiss {pattern.id}` drops it."
     )
-
-
-def open_one(tx: ReadTx, proposal_id: int) -> Proposal:
-    proposal = find(tx, proposal_id)
-    if proposal.state is not ProposalState.OPEN:
-        raise AlreadyDecidedError(proposal)
-    return proposal
 
 
 def _no_such_choice(proposal: Proposal, what: str) -> InputError:

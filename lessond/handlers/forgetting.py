@@ -1,6 +1,6 @@
 """Removing every copy of a project, a conversation or a pattern from what lessond keeps.
 
-One transaction deletes the rows and notes the files, which `leftovers` deletes after the commit.
+One transaction deletes the rows and notes the files, which `cleanup` deletes after the commit.
 """
 
 import os
@@ -37,23 +37,23 @@ from lessond.store.restoring import set_aside
 
 @dataclass(frozen=True)
 class Forgotten:
-    turns: int
+    messages: int
     patterns: int
     rules: list[str]  # the approved ones that are taken out
     older_copies: list[Path]  # the data, set aside by restores, that held it too
 
 
 def forget_place(app: App, place: Place, name: str, *, dry_run: bool = False) -> Forgotten:
-    """A lesson that has evidence from elsewhere too lives on, without the evidence from here.
+    """Forget a conversation, or a project with everything in its folder and below.
 
-    A project is everything in its folder and below.
+    A lesson that has evidence from elsewhere too is kept, without the evidence from here.
     """
     names = project_names(app, name) if place == "project" else [name]
     return _forget(app, lambda tx: _forget_place(app, tx, place, names), dry_run)
 
 
 def project_names(app: App, typed: str) -> list[str]:
-    """The project that is meant, and then each other path under which its folder may be stored.
+    """Return the project's root, and then each other path under which it may be stored.
 
     Links are resolved when a log is read, but only if the folder is still there.
     """
@@ -82,11 +82,11 @@ def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten
     name = names[0]
     again, changes = erasure.tombstone(place, name) in erasure.tombstones(tx), tx.conn.total_changes
     erased = [erasure.erase_place(tx, place, each) for each in names]
-    turns = [row for rows, _ in erased for row in rows]
+    messages = [row for rows, _ in erased for row in rows]
     seen = [row for _, rows in erased for row in rows]
     traces = Traces(
-        messages={(row["agent"], row["message"]) for row in turns + seen},
-        conversations={(row["agent"], row["conversation"]) for row in turns + seen},
+        messages={(row["agent"], row["message"]) for row in messages + seen},
+        conversations={(row["agent"], row["conversation"]) for row in messages + seen},
         conversation=name if place == "conversation" else None,
         folders=(*names, *map(app.short, names)) if place == "project" else (),
     )
@@ -106,18 +106,18 @@ def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten
         if pattern_id in emptied:
             marks |= _erase(app, tx, pattern_id)
         else:
-            rules += _lift_out(app, tx, pattern_id, traces)
-            _describe_afresh(app, tx, pattern_id, traces)
+            rules += _detach(app, tx, pattern_id, traces)
+            _rebuild_from_evidence(app, tx, pattern_id, traces)
     notes = forget_memories(app, tx, traces)
     copies = _older_copies(app, names)
-    if not (again or turns or touched or notes or copies) and tx.conn.total_changes == changes:
+    if not (again or messages or touched or notes or copies) and tx.conn.total_changes == changes:
         raise InputError(f"Nothing is stored from {place} {name}. `lessond turns` shows the names.")
     for each in names:
         erasure.bury(tx, place, each, app.now())
         logs.forget_problems(tx, each)
     _forget_readers(app, tx)
     _erase_copies(app, tx, replace(traces, marks=marks), copies)
-    return Forgotten(len(turns), len(emptied), rules, copies)
+    return Forgotten(len(messages), len(emptied), rules, copies)
 
 
 def _forget_pattern(app: App, tx: Tx, pattern_id: int) -> Forgotten:
@@ -134,7 +134,7 @@ def _forget_pattern(app: App, tx: Tx, pattern_id: int) -> Forgotten:
 
 
 def _erase(app: App, tx: Tx, pattern_id: int) -> set[str]:
-    """Returns the marks by which a copy of its line is known."""
+    """Erase a pattern, and return the tags by which copies of its line can be found."""
     rule = patterns.get(tx, pattern_id).rule
     tags = [delivery.tag for delivery in deliveries.of_pattern(tx, pattern_id)]
     _withdraw(tx, pattern_id)
@@ -156,8 +156,8 @@ def _withdraw(tx: Tx, pattern_id: int) -> None:
             deliveries.remove(tx, delivery)
 
 
-def _lift_out(app: App, tx: Tx, pattern_id: int, traces: Traces) -> list[str]:
-    """A rule for the forgotten project alone becomes a lesson again. Returns it, if it was one."""
+def _detach(app: App, tx: Tx, pattern_id: int, traces: Traces) -> list[str]:
+    """Turn a rule for the forgotten project back into a lesson. Returns it if it was in force."""
     pattern = patterns.get(tx, pattern_id)
     if not any(map(traces.is_inside, (pattern.reach.place, pattern.reach.within))):
         return []
@@ -171,7 +171,8 @@ def _lift_out(app: App, tx: Tx, pattern_id: int, traces: Traces) -> list[str]:
     return [pattern.rule]
 
 
-def _describe_afresh(app: App, tx: Tx, pattern_id: int, traces: Traces) -> None:
+def _rebuild_from_evidence(app: App, tx: Tx, pattern_id: int, traces: Traces) -> None:
+    """Word, index and stage a pattern again from the evidence that is left."""
     pattern, best = patterns.get(tx, pattern_id), sightings.heaviest(tx, pattern_id)
     left = sightings.of_pattern(tx, pattern_id).values()
     # What the user has approved stays in their words.

@@ -1,23 +1,18 @@
-"""What would be taken from some logs, with nothing stored."""
+"""Finding the logs that have changed, and storing their new messages."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
-from lessond.agents.discovery import LogFinder, logs_under
-from lessond.agents.reading import batches_in
-from lessond.agents.records import Batch, FoundLog, UnreadableLogError
+from lessond.agents.discovery import LogFinder
+from lessond.agents.records import FoundLog
 from lessond.app import App
 from lessond.app.projects import Projects
-from lessond.errors import InputError
-from lessond.handlers.slices import Slice, Slicer, turns_of
+from lessond.handlers.slices import Slice, Slicer
 from lessond.log import log
 from lessond.store import conversations, erasure, keyvalue, logs, messages
 from lessond.store.database import Tx
-from lessond.store.messages import Message
-from lessond.text.display import counted
 
 _BYTES_TO_A_COMMIT = 16 << 20
-_TURNS_TO_A_COMMIT = 400
+_MESSAGES_TO_A_COMMIT = 400
 
 
 def log_finder(app: App) -> LogFinder:
@@ -25,6 +20,7 @@ def log_finder(app: App) -> LogFinder:
 
 
 def reread_if_less_is_ignored(app: App) -> None:
+    """Read every log again if a pattern has been taken out of `logs.ignore`."""
     # As digests, since a project that is ignored may be forgotten as well.
     ignore = [erasure.tombstone("project", glob) for glob in app.settings.logs.ignore]
     with app.store.write() as tx:
@@ -52,7 +48,7 @@ def changed_among(app: App, found: Iterable[FoundLog]) -> list[FoundLog]:
 
 
 class Intake:
-    """Takes slices of logs, and commits many at a time: a commit costs more than a small log."""
+    """Collects slices of logs and commits many at once, as a commit costs more than a slice."""
 
     def __init__(self, app: App) -> None:
         self._app = app
@@ -60,14 +56,14 @@ class Intake:
             self.slicer = Slicer(Projects(app), erasure.tombstones(tx))
         self._slices: list[Slice] = []
         self._progress: dict[str, logs.Progress] = {}
-        self._bytes = self._turns = 0
+        self._bytes = self._messages = 0
 
     def progress_of(self, log: FoundLog) -> logs.Progress:
         with self._app.store.read() as tx:
             return self._progress.get(log.path) or logs.get(tx, log.path)
 
     def read(self, log: FoundLog) -> bool:
-        """Take the log's next slice. True if it holds more."""
+        """Take the log's next slice, and return True if there is more to read."""
         return self.add(self.slicer.next_slice(log, self.progress_of(log)))
 
     def add(self, piece: Slice) -> bool:
@@ -76,8 +72,8 @@ class Intake:
         self._slices.append(piece)
         self._progress[piece.progress.path] = piece.progress
         self._bytes += piece.bytes_read
-        self._turns += len(piece.taken)
-        if self._bytes >= _BYTES_TO_A_COMMIT or self._turns >= _TURNS_TO_A_COMMIT:
+        self._messages += len(piece.taken)
+        if self._bytes >= _BYTES_TO_A_COMMIT or self._messages >= _MESSAGES_TO_A_COMMIT:
             self.commit()
         return piece.more
 
@@ -88,14 +84,14 @@ class Intake:
             # What was read before a `forget` may hold what it deleted, so it is read again.
             overtaken = erasure.tombstones(tx) != self.slicer.tombstones
             for piece in () if overtaken else self._slices:
-                met = [(said, _is_new(tx, said.agent, ids)) for said, ids in piece.taken]
-                messages.add(tx, [said for said, is_new in met if is_new])
+                met = [(message, _is_new(tx, message.agent, ids)) for message, ids in piece.taken]
+                messages.add(tx, [message for message, is_new in met if is_new])
                 if self._app.settings.llm:
-                    messages.refill(tx, [said for said, is_new in met if not is_new])
+                    messages.refill(tx, [message for message, is_new in met if not is_new])
                 for (day, project), found in piece.subjects.items():
                     conversations.add_words(tx, day, project, found)
                 logs.put(tx, piece.progress)
-        self._slices, self._bytes, self._turns = [], 0, 0
+        self._slices, self._bytes, self._messages = [], 0, 0
         if not overtaken:
             self._progress = {}
 
@@ -103,35 +99,3 @@ class Intake:
 def _is_new(tx: Tx, agent: str, ids: set[str]) -> bool:
     claimed = [messages.claim(tx, agent, message_id) for message_id in ids]
     return all(claimed)
-
-
-def preview(app: App, paths: Sequence[Path]) -> Iterator[Message]:
-    projects, seen = Projects(app), set[tuple[str, str]]()
-    for batch in _batches_under(paths, projects):
-        for said, ids in turns_of(batch, projects):
-            keys = {(said.agent, message_id) for message_id in ids}
-            if seen.isdisjoint(keys):
-                yield said
-            seen |= keys
-
-
-def _batches_under(paths: Sequence[Path], projects: Projects) -> Iterator[Batch]:
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give a log, or a folder of logs.")
-    for found in logs_under(paths):
-        try:
-            read_bytes = skipped = 0
-            for batch in batches_in(found, projects.is_ignored):
-                read_bytes, skipped = read_bytes + batch.bytes_read, skipped + batch.skipped_lines
-                if batch.doubt:
-                    log.warning(batch.doubt)
-                yield batch
-            if skipped:
-                log.warning(f"Skipped {counted(skipped, 'damaged line')} of {found.path}.")
-            elif not read_bytes and Path(found.path).stat().st_size:
-                log.warning(f"{found.path} holds no whole record. Each goes on a line of its own.")
-        except UnreadableLogError as error:
-            if len(paths) == 1 and paths[0].is_file():
-                raise
-            log.warning(str(error))

@@ -33,7 +33,7 @@ _CAUSE = "found in your files after a restore"
 
 
 def reconcile(app: App, tx: Tx, replaced: Path) -> tuple[int, int]:
-    """Returns how many of the backup's rules the files lack, and how many later ones they have."""
+    """Return how many of the backup's rules the files lack, and how many newer ones they have."""
     for delivery in deliveries.every(tx):
         # A line that is not in its file was lost, rather than deleted.
         present = _lines_in(delivery.destination.path)
@@ -50,7 +50,7 @@ def reconcile(app: App, tx: Tx, replaced: Path) -> tuple[int, int]:
 
 
 def look_again(app: App) -> None:
-    """Once after a restore, when the logs have named the projects and skills that are newer."""
+    """Search once more after a restore, when the logs have named newer projects and skills."""
     with app.store.write() as tx:
         if keyvalue.get(tx, _LOOK_AGAIN):
             _adopt_all(app, tx, ())
@@ -58,7 +58,7 @@ def look_again(app: App) -> None:
 
 
 def _projects_with_rules(database: Path) -> list[str]:
-    """As far as the database that is being replaced can still be read."""
+    """List the projects with rules in the database being replaced, if it can still be read."""
     address = f"{database.absolute().as_uri()}?mode=ro"
     with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
         sql = "SELECT DISTINCT place FROM patterns WHERE scope = 'project' AND stage = 'confirmed'"

@@ -24,7 +24,7 @@ from lessond.text.words import words
 def list_patterns(app: App, stages: Iterable[Stage] = SHOWN) -> list[Json]:
     with app.store.read() as tx:
         assessor = Assessor(tx, app.now())
-        return [summary(assessor.assess(pattern)) for pattern in patterns.at_stages(tx, stages)]
+        return [_summary(assessor.assess(pattern)) for pattern in patterns.at_stages(tx, stages)]
 
 
 def describe_pattern(app: App, pattern_id: int) -> Json:
@@ -48,7 +48,7 @@ def search_patterns(app: App, query: str, limit: int) -> list[Json]:
         live = patterns.at_stages(tx, [*LADDER, Stage.CONFIRMED]) if phrase else []
         best = sorted(filter(score, live), key=lambda p: (-score(p), p.stage != Stage.CONFIRMED))
         assessor = Assessor(tx, app.now())
-        return [summary(assessor.assess(pattern)) for pattern in best[: max(0, limit)]]
+        return [_summary(assessor.assess(pattern)) for pattern in best[: max(0, limit)]]
 
 
 def inbox(app: App) -> list[Json]:
@@ -76,14 +76,14 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
 
 
 def describe_decision(app: App, proposal_id: int) -> Json:
-    """A proposal that was just decided. Raises if its write was overtaken by a hand edit."""
+    """Describe a proposal that was just decided. Raises if a hand edit got in its way."""
     found = describe_proposal(app, proposal_id)
     if found["state"] is ProposalState.WITHDRAWN:
         raise LessondError(f"Proposal {proposal_id} was withdrawn: {found['withdrawn_because']}")
     return found
 
 
-def summary(assessment: Assessment) -> Json:
+def _summary(assessment: Assessment) -> Json:
     pattern, last_seen = assessment.pattern, assessment.tally.last_seen
     return {
         "id": pattern.id,
@@ -112,7 +112,7 @@ def _details(tx: ReadTx, assessment: Assessment) -> Json:
     pattern_id, line = assessment.pattern.id, assessment.pattern.own_line
     comparison, measured = assessment.comparison, feedback.history(tx, pattern_id)
     return {
-        **summary(assessment),
+        **_summary(assessment),
         "subject": list(assessment.pattern.subject),
         "before": comparison and _side(comparison.before),
         "after": comparison and _side(comparison.after),

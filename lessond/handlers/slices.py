@@ -1,4 +1,7 @@
-"""From a slice of a log to what is stored of it. This touches no database, so it runs anywhere."""
+"""Turning the next part of a log into what is stored of it.
+
+This touches no database, so that other processes can read ahead.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -21,7 +24,7 @@ from lessond.text.excerpts import trimmed
 from lessond.text.redaction import redact
 from lessond.text.words import words
 
-Taken = tuple[Message, set[str]]  # a redacted turn, with every id by which it is known
+Taken = tuple[Message, set[str]]  # a redacted message, with every id by which it is known
 Subjects = dict[tuple[Day, str | None], set[str]]  # the words of each day and project
 
 
@@ -40,15 +43,15 @@ class Slicer:
     tombstones: Mapping[str, datetime]
 
     def next_slice(self, log: FoundLog, progress: Progress) -> Slice:
-        """Of a log that cannot be read, there is only the problem in its progress."""
+        """Read on from `progress`. If the log is unreadable, the slice holds only the problem."""
         try:
             batch = read(log, progress.cursor, is_ignored=self.projects.is_ignored)
         except UnreadableLogError as error:
             return Slice(replace(progress, signature=log.signature, problem=visible(str(error))))
         if self.tombstones:
             self._drop_forgotten(batch)
-        taken = [(_trimmed(said), ids) for said, ids in turns_of(batch, self.projects)]
-        subjects = self._subjects(batch, [said for said, _ in taken])
+        taken = [(_trimmed(message), ids) for message, ids in messages_of(batch, self.projects)]
+        subjects = self._subjects(batch, [message for message, _ in taken])
         return Slice(_advanced(progress, log, batch), taken, subjects, batch.bytes_read, batch.more)
 
     def _drop_forgotten(self, batch: Batch) -> None:
@@ -76,11 +79,11 @@ class Slicer:
             batch.cursor = without_readers(batch.cursor, is_forgotten)
 
     def _counts(self, day: Day, at: datetime) -> bool:
-        """The words of a day on which a forgotten lesson was given are not collected again."""
+        """Whether to collect this day's words: not if a lesson from that day was forgotten."""
         buried = self.tombstones and self.tombstones.get(tombstone("day", " ".join(day)))
         return not buried or at > buried
 
-    def _subjects(self, batch: Batch, said: list[Message]) -> Subjects:
+    def _subjects(self, batch: Batch, messages: list[Message]) -> Subjects:
         agent = batch.agent or ""
         texts: Subjects = defaultdict(set)
         for call in batch.tool_calls:
@@ -89,37 +92,37 @@ class Slicer:
                 texts[day, self.projects.root_of(call.cwd)].add(call.text)
         for key, group in texts.items():
             texts[key] = {redact("\n".join(sorted(group)))}
-        for turn in said:
-            day = Day(agent, turn.conversation, local_day(turn.at))
-            if self._counts(day, turn.at):
-                texts[day, turn.origin.project].add(turn.message.text)
+        for message in messages:
+            day = Day(agent, message.conversation, local_day(message.at))
+            if self._counts(day, message.at):
+                texts[day, message.origin.project].add(message.message.text)
         return {key: words("\n".join(group)) for key, group in texts.items()}
 
 
 def forgotten_until(
     tombstones: Mapping[str, datetime], conversation: str, project: str | None
 ) -> datetime | None:
-    """When this conversation, its project or a folder above that was last forgotten."""
+    """Return when this conversation, its project or a folder above that was last forgotten."""
     names = [tombstone("project", folder) for folder in with_folders_above(project or "")]
     names.append(tombstone("conversation", conversation))
     return max((tombstones[name] for name in names if name in tombstones), default=None)
 
 
-def turns_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
+def messages_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
     for turn in batch.messages:
         origin = Origin(projects.root_of(turn.cwd), turn.skill)
-        message = Exchange(redact(turn.text), turn.previous)
-        said = Message(
-            batch.agent or "", turn.id, turn.conversation, turn.at, origin, message, turn.cwd
+        exchange = Exchange(redact(turn.text), turn.previous)
+        message = Message(
+            batch.agent or "", turn.id, turn.conversation, turn.at, origin, exchange, turn.cwd
         )
-        yield said, {turn.id, turn.copy_of or turn.id}
+        yield message, {turn.id, turn.copy_of or turn.id}
 
 
-def _trimmed(said: Message) -> Message:
-    text = trimmed(said.message.text)
-    if text == said.message.text:
-        return said
-    return replace(said, message=Exchange(text, said.message.previous))
+def _trimmed(message: Message) -> Message:
+    text = trimmed(message.message.text)
+    if text == message.message.text:
+        return message
+    return replace(message, message=Exchange(text, message.message.previous))
 
 
 def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:

@@ -1,4 +1,4 @@
-"""Trying the daemon's own detection and grouping on a file of examples. No lesson is stored."""
+"""`turns`, `detect` and `compare`: trying the daemon's own reading on files, storing nothing."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -7,12 +7,17 @@ from typing import Any, TypeVar
 
 from pydantic import RootModel
 
+from lessond.agents.discovery import logs_under
+from lessond.agents.reading import batches_in
+from lessond.agents.records import Batch, UnreadableLogError
 from lessond.app import App
+from lessond.app.projects import Projects
 from lessond.config.llm import Role
 from lessond.errors import InputError
+from lessond.handlers.slices import messages_of
 from lessond.lessons import filing, reading_queue
 from lessond.lessons.lesson import Reading
-from lessond.lessons.offline import reading as learn
+from lessond.lessons.offline.reading import read_offline
 from lessond.lessons.policy import current_policy
 from lessond.lessons.prompting import compact, instructions
 from lessond.lessons.reading import Context
@@ -20,9 +25,9 @@ from lessond.llm.errors import BadReplyError, ModelError
 from lessond.llm.model import Model
 from lessond.llm.replies import parse_json, unusable
 from lessond.log import log
-from lessond.store.messages import Detector
+from lessond.store.messages import Detector, Message
 from lessond.text.cues import Exchange
-from lessond.text.display import as_rule
+from lessond.text.display import as_rule, counted
 from lessond.text.excerpts import both_ends, trimmed
 from lessond.text.files import read_text
 from lessond.text.redaction import redact
@@ -31,30 +36,20 @@ from lessond.text.similarity import Relation
 PAIRS_TO_A_CALL = 40
 
 _LONGEST = 1000
-
-
-def relations(model: Model, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
-    """One call. None stands for a pair that the reply left out or got wrong."""
-    # By number, not by position, so that one missing answer cannot shift the others.
-    numbered = {
-        str(number): {"a": both_ends(a, _LONGEST), "b": both_ends(b, _LONGEST)}
-        for number, (a, b) in enumerate(pairs, 1)
-    }
-
-    def parse(answer: str) -> list[Relation | None]:
-        said = parse_json(answer, RootModel[dict[str, Any]]).root
-        named = {relation.value: relation for relation in Relation}
-        found = [named.get(str(said.get(number)).lower()) for number in numbered]
-        if not any(found):
-            raise unusable("it answers none of the items")
-        return found
-
-    return model.ask_parsed(Role.DETECT, instructions("compare"), compact(numbered), parse)
-
+_MAX_BYTES = 64 << 20
 
 T = TypeVar("T")
 
-_MAX_BYTES = 64 << 20
+
+def preview(app: App, paths: Sequence[Path]) -> Iterator[Message]:
+    """Yield the messages that would be taken from these logs or folders."""
+    projects, seen = Projects(app), set[tuple[str, str]]()
+    for batch in _batches_under(paths, projects):
+        for message, ids in messages_of(batch, projects):
+            keys = {(message.agent, message_id) for message_id in ids}
+            if seen.isdisjoint(keys):
+                yield message
+            seen |= keys
 
 
 def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
@@ -65,7 +60,7 @@ def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
     results = []
     for message in messages:
         answer = next(answers, None)
-        reading = answer or learn.read_offline(app, [message])[0]
+        reading = answer or read_offline(app, [message])[0]
         lesson = reading.lesson if reading.durable else None
         results.append(
             {
@@ -96,8 +91,49 @@ def compare_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]
     ]
 
 
+def relations(model: Model, pairs: Sequence[tuple[str, str]]) -> list[Relation | None]:
+    """Compare pairs in one model call. None stands for a pair with no usable answer."""
+    # By number, not by position, so that one missing answer cannot shift the others.
+    numbered = {
+        str(number): {"a": both_ends(a, _LONGEST), "b": both_ends(b, _LONGEST)}
+        for number, (a, b) in enumerate(pairs, 1)
+    }
+
+    def parse(answer: str) -> list[Relation | None]:
+        answers = parse_json(answer, RootModel[dict[str, Any]]).root
+        named = {relation.value: relation for relation in Relation}
+        found = [named.get(str(answers.get(number)).lower()) for number in numbered]
+        if not any(found):
+            raise unusable("it answers none of the items")
+        return found
+
+    return model.ask_parsed(Role.DETECT, instructions("compare"), compact(numbered), parse)
+
+
+def _batches_under(paths: Sequence[Path], projects: Projects) -> Iterator[Batch]:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a log, or a folder of logs.")
+    for found in logs_under(paths):
+        try:
+            read_bytes = skipped = 0
+            for batch in batches_in(found, projects.is_ignored):
+                read_bytes, skipped = read_bytes + batch.bytes_read, skipped + batch.skipped_lines
+                if batch.doubt:
+                    log.warning(batch.doubt)
+                yield batch
+            if skipped:
+                log.warning(f"Skipped {counted(skipped, 'damaged line')} of {found.path}.")
+            elif not read_bytes and Path(found.path).stat().st_size:
+                log.warning(f"{found.path} holds no whole record. Each goes on a line of its own.")
+        except UnreadableLogError as error:
+            if len(paths) == 1 and paths[0].is_file():
+                raise
+            log.warning(str(error))
+
+
 def _read_with_model(app: App, messages: list[Exchange]) -> list[Reading]:
-    """Each as a conversation of its own. Of several lessons, the first that lasts is shown."""
+    """Read each message as a conversation of its own, and keep its first lasting lesson."""
     numbered = [(str(number), message) for number, message in enumerate(messages)]
     found = reading_queue.understand(app, numbered, Context(guidance=current_policy(app).guidance))
     return [
@@ -109,7 +145,7 @@ def _read_with_model(app: App, messages: list[Exchange]) -> list[Reading]:
 def _from_model(
     app: App, groups: list[list[Any]], ask: Callable[[list[Any]], Sequence[T | None]]
 ) -> Iterator[T | None]:
-    """The model's answers for as long as it gives any. As in the daemon, offline ones stand in."""
+    """Yield the model's answers until it fails. The caller falls back on offline ones."""
     for group in groups if app.model else ():
         try:
             yield from ask(group)

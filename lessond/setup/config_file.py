@@ -26,7 +26,7 @@ class ConfigFile:
             raise ConfigError(f"{self.path} is not valid TOML: {error}. Fix that line.") from None
 
     def get(self, section: str, key: str) -> Any:
-        """What is in effect: a variable goes before the file."""
+        """Return the value in effect, for which a variable overrides the file."""
         table = self._document.unwrap().get(section)
         written = table.get(key) if isinstance(table, dict) else None
         return self._env.get(f"LESSOND_{section}__{key}".upper()) or written
@@ -41,7 +41,7 @@ class ConfigFile:
                 self._document.setdefault(section, tomlkit.table())[key] = value
 
     def save(self) -> None:
-        """Raises ConfigError, with nothing written, unless the result would load."""
+        """Write the file. Raises ConfigError, with nothing written, if it would not load."""
         load_settings(self.path, self._env, self._document.unwrap())
         if (text := self._document.as_string()) != self._saved:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

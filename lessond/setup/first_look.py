@@ -1,4 +1,4 @@
-"""What is on this machine, and what its user has kept repeating."""
+"""What `lessond init` reports: the agents on this machine, and what the user keeps repeating."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ _MINUTES_FOR_A_CALL = 1
 
 @dataclass(frozen=True)
 class ReadingCost:
-    """Of having a model read the history. It is a guess, and is shown as one."""
+    """An estimate of what it takes for a model to read the history."""
 
     messages: int
     tokens: int
@@ -53,28 +53,28 @@ def agents_here(env: Mapping[str, str]) -> list[dict[str, Any]]:
     ]
 
 
-def turns_by_agent(app: App) -> dict[str, int]:
+def messages_by_agent(app: App) -> dict[str, int]:
     with app.store.read() as tx:
         return {row["agent"]: row["turns"] for row in messages.by_agent(tx)}
 
 
-def waiting_turns(app: App) -> int:
+def waiting_messages(app: App) -> int:
     with app.store.read() as tx:
         return messages.count_unread_by_model(tx)
 
 
 def cost_of_reading(app: App) -> ReadingCost:
-    messages = waiting_turns(app)
+    waiting = waiting_messages(app)
     a_day = (app.settings.llm or LlmSettings()).daily_tokens * (1 - SHARE_KEPT_FROM_HISTORY)
-    tokens = max(_FEWEST_TOKENS, messages * _TOKENS_FOR_A_MESSAGE)
+    tokens = max(_FEWEST_TOKENS, waiting * _TOKENS_FOR_A_MESSAGE)
     calls = min(tokens, a_day) / _TOKENS_FOR_A_MESSAGE / MESSAGES_TO_A_CALL
     # As many calls again compare and word the lessons, one at a time.
     minutes = ceil(calls / CALLS_AT_ONCE + calls / 3) * _MINUTES_FOR_A_CALL + 1
-    return ReadingCost(messages, tokens, minutes, ceil(tokens / max(1, a_day)))
+    return ReadingCost(waiting, tokens, minutes, ceil(tokens / max(1, a_day)))
 
 
 def findings(app: App) -> dict[str, Any]:
-    """The best of the undecided lessons: those in the inbox, then any that came up twice."""
+    """Return the best undecided lessons: those in the inbox, then any that came up twice."""
     found, health = reports.list_patterns(app), status.status(app)
     found.sort(key=lambda p: (p["stage"] != Stage.PENDING, -p["conversations"], -p["sightings"]))
     with app.store.read() as tx:

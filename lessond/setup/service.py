@@ -49,7 +49,7 @@ class Service:
                 self._run(command)
 
     def uninstall(self) -> None:
-        """The data, the config and the rules stay."""
+        """Stop and remove the service. The data, the config and the rules stay."""
         if self.file.exists():
             self._succeeds(self.stop)
             self.file.unlink()

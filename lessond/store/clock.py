@@ -1,7 +1,7 @@
-"""The time by which things are erased for their age.
+"""A cautious clock, by which old things are erased.
 
 A clock that is set far ahead looks the same as a machine that was off for months, except that it
-comes back. So a long gap between two daily rounds counts only after a week of further rounds.
+comes back. So a long gap between two daily readings counts only after a week of further readings.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -17,7 +17,7 @@ _PROBATION = timedelta(days=7)
 
 
 def believed(tx: Tx, now: datetime) -> datetime:
-    """Note the clock's reading, and return it less the long gaps that are still in doubt."""
+    """Record the time, and return it minus the long gaps that are still in doubt."""
     noted = [datetime.fromisoformat(at) for at in get(tx, _READINGS) or ()]
     readings = [at for at in noted or _last_sign_of_life(tx) if at <= now]
     if not readings or now - readings[-1] >= _BETWEEN_READINGS:
@@ -34,7 +34,7 @@ def _believed_span(readings: list[datetime]) -> timedelta:
 
 
 def _last_sign_of_life(tx: ReadTx) -> list[datetime]:
-    """The clock may be wrong at the very first reading too."""
+    """Return when lessond was last active, since even the first reading may be wrong."""
     if pruned := moment(get(tx, "last_run:prune")):
         return [pruned]
     written = scalar(tx, "SELECT max(modified) FROM logs")

@@ -17,7 +17,7 @@ _DIGEST = re.compile(r'"([0-9a-f]{64})"')
 
 
 def keep(store: Store, data: bytes) -> str:
-    """Call it inside the write transaction that puts the digest in a proposal's details."""
+    """Save a copy and return its digest. Call it in the transaction that stores the digest."""
     digest = hashlib.sha256(data).hexdigest()
     folder_of(store).mkdir(mode=0o700, exist_ok=True)
     write_privately(folder_of(store) / digest, data)

@@ -1,4 +1,4 @@
-"""Conversations, a day at a time, and the words that came up in them."""
+"""Each day of each conversation, and the words that came up in it."""
 
 import zlib
 from collections.abc import Set
@@ -31,11 +31,11 @@ def add_words(tx: Tx, day: Day, project: str | None, words: Set[str]) -> None:
     known = set(stored.split()) if stored else set()
     if fresh := words - known:
         text = " ".join(sorted(known | fresh))
-        tx.conn.execute("REPLACE INTO subjects VALUES (?, ?, ?, ?, ?)", (*key, text))
+        tx.execute("REPLACE INTO subjects VALUES (?, ?, ?, ?, ?)", (*key, text))
 
 
 def mentions(tx: ReadTx, wanted: Set[str]) -> dict[str, set[Day]]:
-    """For each of these words, the days on which it came up. One pass serves every rule."""
+    """Return, for each of these words, the days on which it came up."""
     days: dict[str, set[Day]] = {word: set() for word in wanted}
     forms = {form: word for word in wanted for form in (word, _blurred(word))}
     sought = frozenset(forms)
@@ -51,15 +51,11 @@ def blur_words(tx: Tx, before: str) -> None:
     for row_id, text in tx.select(sql, before).fetchall():
         blurred = {word if word.startswith("#") else _blurred(word) for word in text.split()}
         sql = "UPDATE subjects SET words = ? WHERE rowid = ?"
-        tx.conn.execute(sql, (" ".join(sorted(blurred)), row_id))
-
-
-def _blurred(word: str) -> str:
-    return f"#{zlib.crc32(word.encode(errors='replace')):x}"
+        tx.execute(sql, (" ".join(sorted(blurred)), row_id))
 
 
 def summaries(tx: ReadTx) -> dict[Day, Summary]:
-    """Every day on which the owner typed something: on no other could they have corrected."""
+    """Summarise each day on which the user typed something, and so could have corrected."""
     days: dict[Day, Summary] = {}
     for agent, conversation, date, project, skill, detector, first in tx.select(
         "SELECT agent, conversation, day, project, skill, read_by, min(at) AS first FROM turns"
@@ -70,3 +66,7 @@ def summaries(tx: ReadTx) -> dict[Day, Summary]:
         summary.origins.append(Origin(project, skill))
         summary.detectors.add(detector)
     return days
+
+
+def _blurred(word: str) -> str:
+    return f"#{zlib.crc32(word.encode(errors='replace')):x}"

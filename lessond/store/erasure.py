@@ -1,4 +1,4 @@
-"""Deleting for good: on request, and as things grow old."""
+"""The queries that delete for good: on request, and as things grow old."""
 
 import hashlib
 import json
@@ -22,13 +22,13 @@ _COUNTS_LAST = timedelta(days=3 * 365)
 
 @dataclass(frozen=True)
 class Traces:
-    """The ways in which a copy of what is being forgotten can be known."""
+    """What identifies the thing that is being forgotten, so that each copy can be found."""
 
     messages: Collection[Source] = ()
     conversations: Collection[Source] = ()  # those that the messages were in
     conversation: str | None = None  # the one that is forgotten as a whole
     folders: tuple[str, ...] = ()  # the project's, in each way that it is written
-    marks: Collection[str] = ()  # of the lines of the rules that go
+    marks: Collection[str] = ()  # the `lessond:` tags on the lines of the rules that go
 
     def is_inside(self, path: str | None) -> bool:
         return any(folder in self.folders for folder in with_folders_above(path or ""))
@@ -38,11 +38,12 @@ class Traces:
 
 
 def with_folders_above(path: str) -> list[str]:
-    """By its spelling alone, since the path may be from another machine."""
+    """Return the path and its parents by spelling alone, as it may be from another machine."""
     return [path, *(path[:end] for end, letter in enumerate(path) if end and letter in "/\\")]
 
 
 def holds(file: Path, words: Collection[str]) -> bool:
+    """Whether the file contains any of these strings."""
     if not (words and file.is_file() and file.stat().st_size):
         return False
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -50,6 +51,7 @@ def holds(file: Path, words: Collection[str]) -> bool:
 
 
 def tombstone(place: Place | Literal["day"], name: str) -> str:
+    """Return the digest by which a forgotten thing is recognised without keeping its name."""
     return hashlib.sha256(f"{place}:{name}".encode(errors="replace")).hexdigest()
 
 
@@ -59,12 +61,12 @@ def tombstones(tx: ReadTx) -> dict[str, datetime]:
 
 
 def bury(tx: Tx, place: Place | Literal["day"], name: str, now: datetime) -> None:
-    """Nothing said there until now is taken in again."""
+    """Record that a place was forgotten, so that its old logs are not read again."""
     tx.execute("REPLACE INTO forgotten VALUES (?, ?)", [tombstone(place, name), stamp(now)])
 
 
 def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
-    """Returns the turns and the sightings that were there."""
+    """Delete and return the messages and sightings of a project or conversation."""
     there = _inside("project") if place == "project" else "conversation = ?1"
     if place == "project":
         # A worktree belongs to a project whose root is elsewhere.
@@ -72,34 +74,35 @@ def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
             f"SELECT agent, conversation FROM turns WHERE {_inside('folder')} AND NOT {there}"
         )
         there = f"({there} OR (agent, conversation) IN ({worked_in}))"
-    tx.conn.execute(f"DELETE FROM subjects WHERE {there}", [name])
-    seen, turns = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("sightings", "turns"))
-    causes = {f"said in {row['agent']} conversation {row['conversation']}" for row in turns + seen}
+    tx.execute(f"DELETE FROM subjects WHERE {there}", [name])
+    seen, messages = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("sightings", "turns"))
+    causes = {
+        f"said in {row['agent']} conversation {row['conversation']}" for row in messages + seen
+    }
     tx.execute(
         "UPDATE transitions SET cause = 'said in a conversation that was forgotten'"
         " WHERE cause IN (SELECT value FROM json_each(?))",
         [json.dumps(list(causes))],
     )
-    return turns, seen
+    return messages, seen
 
 
 def erase_mentions(tx: Tx, traces: Traces) -> None:
-    """Remove what names a file in a forgotten folder, apart from memories and rules."""
+    """Delete the rows that name a file in a forgotten folder, apart from memories and rules."""
     for folder in traces.folders:
         for table in ("skills", "scores"):
-            tx.conn.execute(f"DELETE FROM {table} WHERE {_inside('path')}", [folder])
+            tx.execute(f"DELETE FROM {table} WHERE {_inside('path')}", [folder])
         sql = "UPDATE patterns SET own_line = NULL WHERE " + _inside(
             "json_extract(own_line, '$[0]')"
         )
-        tx.conn.execute(sql, [folder])
+        tx.execute(sql, [folder])
         tx.execute("DELETE FROM facts WHERE instr(key || value, ?)", [f"{folder}/"])
     going = []
     for row in rows(tx, "SELECT id, details FROM proposals") if traces.folders else ():
         details = json.loads(row["details"])
         replaced = details.get("replaced", [])
         if (kept := [old for old in replaced if not _names_folder(old, traces)]) != replaced:
-            sql = "UPDATE proposals SET details = ? WHERE id = ?"
-            tx.execute(sql, [json.dumps(details | {"replaced": kept}), row["id"]])
+            update_row(tx, "proposals", row["id"], {"details": details | {"replaced": kept}})
         elif _names_folder(details, traces):
             going.append(row["id"])
     erase_proposals_by_id(tx, going)
@@ -118,17 +121,17 @@ def disown_forgotten(tx: Tx) -> None:
 
 
 def erase_messages(tx: Tx, messages: Iterable[Source], days: Iterable[Day], now: datetime) -> None:
-    """With what the agent said back on those days, and their words, which would echo them."""
+    """Delete messages, and the agent's replies and the words of those days, which echo them."""
     for day in days:
         same_day = "WHERE (agent, conversation, day) = (?, ?, ?)"
-        tx.conn.execute(f"DELETE FROM subjects {same_day}", day)
-        tx.conn.execute(f"UPDATE turns SET previous = '' {same_day}", day)
+        tx.execute(f"DELETE FROM subjects {same_day}", day)
+        tx.execute(f"UPDATE turns SET previous = '' {same_day}", day)
         bury(tx, "day", " ".join(day), now)
     tx.conn.executemany("DELETE FROM turns WHERE agent = ? AND message = ?", messages)
 
 
 def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
-    """Leave an empty shell, which `sweep` removes once the rule is out of every file."""
+    """Empty a pattern. `sweep` deletes its row once the rule is out of every file."""
     for table in ("sightings", "pattern_terms", "transitions", "votes", "measurements"):
         tx.execute(f"DELETE FROM {table} WHERE pattern_id = ?", [pattern_id])
     tx.execute("DELETE FROM opposites WHERE ? IN (pattern_id, other_id)", [pattern_id])
@@ -159,13 +162,11 @@ def erase_proposals(tx: Tx, pattern_id: int) -> None:
 
 
 def erase_proposals_by_id(tx: Tx, numbers: Iterable[int]) -> None:
-    """With the offers to roll them back, and their writes that keep failing."""
+    """Delete proposals, with the offers to roll them back and their unfinished writes."""
     for number in numbers:
         chosen = "proposals WHERE ?1 IN (id, json_extract(details, '$.of'))"
-        tx.conn.execute(
-            f"DELETE FROM writes WHERE proposal_id IN (SELECT id FROM {chosen})", [number]
-        )
-        tx.conn.execute(f"DELETE FROM {chosen}", [number])
+        tx.execute(f"DELETE FROM writes WHERE proposal_id IN (SELECT id FROM {chosen})", [number])
+        tx.execute(f"DELETE FROM {chosen}", [number])
 
 
 def erase_index(tx: Tx, pattern_id: int) -> None:
@@ -179,6 +180,7 @@ def sweep(tx: Tx) -> None:
 
 
 def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
+    """Erase text that is older than `keep_text`, and counts that are older still."""
     text_cutoff, count_cutoff = stamp(now - keep_text), now - max(keep_text, _COUNTS_LAST)
     tx.execute(
         "UPDATE turns SET text = '', previous = '', folder = NULL, memories = NULL"
@@ -198,7 +200,7 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
 
 
 def _cut_old_quotes(tx: Tx, cutoff: str) -> None:
-    """An imported entry is quoted whole, as is a message that was read in format 1."""
+    """Shorten old quotes. Imported entries and messages read in format 1 were quoted whole."""
     sql = "SELECT id, quote, rule FROM sightings WHERE at < ? AND length(quote) > ?"
     for row in rows(tx, sql, cutoff, LONGEST_QUOTE):
         update_row(tx, "sightings", row["id"], {"quote": quote_for(row["quote"], row["rule"])})
@@ -206,7 +208,7 @@ def _cut_old_quotes(tx: Tx, cutoff: str) -> None:
 
 
 def _inside(column: str) -> str:
-    """A condition: the column is the folder `?1`, or a path below it."""
+    """Return an SQL condition: the column is the folder `?1`, or a path below it."""
     return f"({column} = ?1 OR substr({column}, 1, length(?1) + 1) IN (?1 || '/', ?1 || '\\'))"
 
 

@@ -33,7 +33,7 @@ class Write:
 
 @contextmanager
 def writing(store: Store) -> Iterator[None]:
-    """Be the one process that changes files."""
+    """Hold the lock that lets one process at a time change files."""
     with held(store.path.with_name("write.lock")):
         yield
 
@@ -74,6 +74,7 @@ def is_planned(tx: ReadTx, path: Path) -> bool:
 
 
 def is_ours(tx: ReadTx, path: Path) -> bool:
+    """Whether lessond created this file or folder, and so may remove it."""
     return bool(scalar(tx, "SELECT 1 FROM created WHERE path = ?", str(path)))
 
 
@@ -125,6 +126,7 @@ def carry_out(store: Store) -> dict[Path, str]:
 
 
 def _apply(write: Write) -> bool:
+    """Make the write. Returns False if someone else has changed the file since it was planned."""
     real = Path(os.path.realpath(write.path))
     current = contents(real)
     is_linked = current is not None and real.stat().st_nlink > 1
@@ -173,7 +175,7 @@ def _overwrite(path: Path, data: bytes) -> None:
 
 
 def _is_begun(write: Write, current: bytes | None) -> bool:
-    """Whether each byte is the old or the new one of its place, as `_overwrite` leaves them."""
+    """Whether the file is half overwritten: each byte is the old or the new one for its place."""
     if write.before is None or write.after is None or current is None:
         return False
     places = zip_longest(current, write.before, write.after)
@@ -181,7 +183,7 @@ def _is_begun(write: Write, current: bytes | None) -> bool:
 
 
 def _remove_empty_folders(store: Store, file: Path) -> list[Path]:
-    """Those of ours above a file that has gone. Returns all that is gone now, the file included."""
+    """Remove the empty folders that lessond made above a deleted file. Returns what is gone."""
     with store.read() as tx:
         ours = list(takewhile(lambda path: is_ours(tx, path), [file, *file.parents]))
     for path in ours:

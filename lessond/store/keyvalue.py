@@ -13,7 +13,7 @@ def get(tx: ReadTx, key: str) -> Any:
 
 
 def put(tx: Tx, key: str, value: object) -> None:
-    """Set a fact. None removes it."""
+    """Store a value as JSON. None removes the key."""
     if value is None:
         tx.execute("DELETE FROM facts WHERE key = ?", [key])
     else:

@@ -36,7 +36,7 @@ def get(tx: ReadTx, path: str) -> Progress:
 
 
 def put(tx: Tx, log: Progress) -> None:
-    tx.conn.execute(
+    tx.execute(
         "REPLACE INTO logs VALUES (:path, :agent, :signature, :cursor, :skipped_lines, :modified,"
         " :heard, :silent_records, :problem)",
         vars(log) | {"path": key_of(log.path)},
@@ -44,7 +44,7 @@ def put(tx: Tx, log: Progress) -> None:
 
 
 def signatures(tx: ReadTx) -> dict[bytes, str | None]:
-    """By key."""
+    """Return the signature that each log had when it was last read, by its `key_of`."""
     return dict(tx.select("SELECT path, signature FROM logs"))
 
 
@@ -53,7 +53,7 @@ def remove(tx: Tx, keys: Iterable[bytes]) -> None:
 
 
 def forget_problems(tx: Tx, name: str) -> None:
-    """Drop those that name a folder or a conversation, however an agent spells it in a path."""
+    """Drop the problems that name a folder or conversation, however a path spells it."""
     spelled = re.compile(".".join(map(re.escape, re.split(r"[^A-Za-z0-9]", name))))
     for row in rows(tx, "SELECT path, problem FROM logs WHERE problem IS NOT NULL"):
         if spelled.search(row["problem"]):
@@ -75,7 +75,7 @@ def by_agent(tx: ReadTx) -> list[Row]:
 
 
 def silent_records(tx: ReadTx) -> dict[str, int]:
-    """By agent, how much its logs have grown since the last of them in which a person spoke."""
+    """Count, by agent, the records logged since the last log that held a typed message."""
     return dict(
         tx.select(
             "SELECT agent, sum(silent_records) FROM logs JOIN"

@@ -1,4 +1,4 @@
-"""What the owner typed, and what each conversation was about. Turns wait here to be read."""
+"""The messages that the user typed, which wait in the `turns` table to be read for lessons."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from lessond.text.cues import Exchange, MessageKind
 _LONGEST_KEPT = 20_000
 _UNREAD_BY_MODEL = "(read_by IS NULL OR read_by = 'offline') AND text != ''"
 
-GIVEN_UP = 4  # a turn with so many failed readings is not sent again
+GIVEN_UP = 4  # a message with so many failed readings is not sent again
 
 
 class Detector(StrEnum):
@@ -23,7 +23,7 @@ class Detector(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A redacted message, with when and where it was said."""
+    """A redacted message, with when and where it was typed."""
 
     agent: str
     id: str
@@ -46,43 +46,34 @@ class Message:
         )
 
     def columns(self) -> tuple[str | None, ...]:
+        """The values of the columns that the `turns` and `sightings` tables share."""
         return (
             *(self.agent, self.id, self.conversation, stamp(self.at), local_day(self.at)),
-            *(
-                self.origin.project,
-                self.origin.skill,
-                _kept(self.message.text),
-                self.message.previous,
-            ),
+            *(self.origin.project, self.origin.skill),
+            *(_kept(self.message.text), self.message.previous),
         )
 
 
-def _kept(text: str) -> str:
-    """Both ends of a long message: people write before or after what they paste."""
-    half = _LONGEST_KEPT // 2
-    return text if len(text) <= _LONGEST_KEPT else f"{text[:half]}\n…\n{text[-half:]}"
-
-
 def claim(tx: Tx, agent: str, message_id: str) -> bool:
-    """Note a message's id. True the first time."""
-    insert = tx.conn.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (agent, message_id))
+    """Record a message's id, and return True if it is new."""
+    insert = tx.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (agent, message_id))
     return insert.rowcount == 1
 
 
-def add(tx: Tx, turns: Iterable[Message]) -> None:
+def add(tx: Tx, messages: Iterable[Message]) -> None:
     tx.conn.executemany(
         "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous,"
         " folder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        ((*turn.columns(), turn.folder) for turn in turns),
+        ((*message.columns(), message.folder) for message in messages),
     )
 
 
-def refill(tx: Tx, turns: Iterable[Message]) -> None:
-    """Put back, to be read again, the text that retention erased before a model had read it."""
+def refill(tx: Tx, messages: Iterable[Message]) -> None:
+    """Put back text that was erased for its age before a model read it, to be read again."""
     tx.conn.executemany(
         "UPDATE turns SET text = ?, read_by = NULL WHERE (agent, conversation, day, message) ="
         " (?, ?, ?, ?) AND text = '' AND +read_by = 'offline' AND failed_readings = 0",
-        ((_kept(t.message.text), t.agent, t.conversation, local_day(t.at), t.id) for t in turns),
+        ((_kept(m.message.text), m.agent, m.conversation, local_day(m.at), m.id) for m in messages),
     )
 
 
@@ -91,13 +82,13 @@ def any_erased_unread(tx: ReadTx) -> bool:
 
 
 def unread(tx: ReadTx, limit: int, failed_readings: int = 0, since: str = "") -> dict[int, Message]:
-    """Turns that no detector has read, oldest first."""
+    """Return the messages that no detector has read, oldest first."""
     clause = "read_by IS NULL AND at >= ? AND failed_readings >= ? ORDER BY at, id LIMIT ?"
     return _select(tx, clause, since, failed_readings, limit)
 
 
 def unread_by_model(tx: ReadTx, failed_readings: int, limit: int) -> dict[int, Message]:
-    """Those on which the model has failed just so many times, newest first."""
+    """Return those that the model has failed to read exactly so many times, newest first."""
     return _select(
         tx,
         f"id IN (SELECT id FROM turns WHERE {_UNREAD_BY_MODEL} AND failed_readings = ?"
@@ -108,7 +99,7 @@ def unread_by_model(tx: ReadTx, failed_readings: int, limit: int) -> dict[int, M
 
 
 def latest(tx: ReadTx, limit: int) -> dict[int, Message]:
-    """Of those that were read offline and still have their text, oldest first."""
+    """Return the latest messages that were read offline and still have text, oldest first."""
     newest = (
         "SELECT id FROM turns WHERE read_by = 'offline' AND text != '' ORDER BY at DESC LIMIT ?"
     )
@@ -116,14 +107,14 @@ def latest(tx: ReadTx, limit: int) -> dict[int, Message]:
 
 
 def fingerprint(tx: ReadTx) -> list[int]:
-    """Something that changes when a turn has been read offline."""
+    """Return a value that changes whenever a message has been read offline."""
     sql = "SELECT count(*), max(id) FROM turns WHERE read_by = 'offline'"
     return list(tx.select(sql).fetchone())
 
 
-def mark_failed(tx: Tx, turn_ids: Iterable[int], at_least: int) -> None:
+def mark_failed(tx: Tx, row_ids: Iterable[int], at_least: int) -> None:
     sql = "UPDATE turns SET failed_readings = max(failed_readings + 1, ?) WHERE id = ?"
-    tx.conn.executemany(sql, ((at_least, turn_id) for turn_id in turn_ids))
+    tx.conn.executemany(sql, ((at_least, row_id) for row_id in row_ids))
 
 
 def forgive_failures(tx: Tx) -> None:
@@ -131,25 +122,26 @@ def forgive_failures(tx: Tx) -> None:
 
 
 def note_memories(tx: Tx, found: Mapping[int, Sequence[object]]) -> None:
-    """Keep what the model found until capture files it."""
+    """Keep the memories that the model found in each message, until they are captured."""
     sql = "UPDATE turns SET memories = ? WHERE id = ? AND id NOT IN captured_turns"
     tx.conn.executemany(sql, ((json.dumps(each), i) for i, each in found.items() if each))
 
 
-def is_still(tx: ReadTx, turn_id: int, said: Message) -> bool:
-    return bool(scalar(tx, "SELECT message FROM turns WHERE id = ?", turn_id) == said.id)
+def is_still(tx: ReadTx, row_id: int, message: Message) -> bool:
+    """Whether this row still holds that message, which may have been forgotten meanwhile."""
+    return bool(scalar(tx, "SELECT message FROM turns WHERE id = ?", row_id) == message.id)
 
 
 def rename_skill(tx: Tx, old: str, new: str, project: str | None) -> None:
     for table in ("turns", "sightings", "skill_corrections"):
         sql = f"UPDATE {table} SET skill = ?1 WHERE skill = ?2 AND (?3 IS NULL OR project = ?3)"
-        tx.conn.execute(sql, (new, old, project))
+        tx.execute(sql, (new, old, project))
 
 
 def mark_read(tx: Tx, kinds: dict[int, MessageKind], detector: Detector) -> None:
     tx.conn.executemany(
         "UPDATE turns SET read_by = ?, kind = ? WHERE id = ?",
-        ((detector, kind, turn_id) for turn_id, kind in kinds.items()),
+        ((detector, kind, row_id) for row_id, kind in kinds.items()),
     )
 
 
@@ -176,3 +168,9 @@ def projects(tx: ReadTx) -> list[str]:
 def _select(tx: ReadTx, clause: str, *params: object) -> dict[int, Message]:
     found = rows(tx, f"SELECT * FROM turns WHERE {clause}", *params)
     return {row["id"]: Message.of(row, row["text"]) for row in found}
+
+
+def _kept(text: str) -> str:
+    """Cut a long message to its two ends, since people write before or after what they paste."""
+    half = _LONGEST_KEPT // 2
+    return text if len(text) <= _LONGEST_KEPT else f"{text[:half]}\n…\n{text[-half:]}"

@@ -1,4 +1,4 @@
-"""What model calls have cost, and what they answered."""
+"""The tokens that model calls have cost, and the cache of their replies."""
 
 from datetime import datetime, time, timedelta
 
@@ -19,8 +19,7 @@ class StoredLedger:
             if tokens > left:
                 raise BudgetSpentError(budget, tokens, left)
             insert = "INSERT INTO spend (at, role, budget, tokens) VALUES (?, ?, ?, ?)"
-            tx.execute(insert, [stamp(now), role, budget, tokens])
-            return int(scalar(tx, "SELECT last_insert_rowid()"))
+            return tx.execute(insert, [stamp(now), role, budget, tokens]).lastrowid or 0
 
     def settle(self, entry: int, tokens: int) -> None:
         with self._store.write() as tx:
@@ -56,7 +55,7 @@ def spent(tx: ReadTx, budget: Budget, now: datetime) -> int:
 
 
 def spend_by_role(tx: ReadTx, now: datetime) -> dict[str, dict[str, int]]:
-    """Tokens in each budget's current period: `{"daily": {"detect": 1200}, "evolution": {}}`."""
+    """Sum the current day and week: `{"daily": {"detect": 1200}, "evolution": {}}`."""
     return {budget.value: _spend(tx, budget, now) for budget in Budget}
 
 

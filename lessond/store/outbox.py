@@ -28,6 +28,7 @@ class SentCard:
 
 
 def say(tx: Tx, text: str, attachment: str | None = None, *, unasked: bool = False) -> None:
+    """Queue a message. One that is `unasked` answers nothing, so it waits out quiet hours."""
     sql = "INSERT INTO outbox (text, attachment, unasked) VALUES (?, ?, ?)"
     job_id = tx.execute(sql, [text, attachment, unasked]).lastrowid
     if not unasked:
@@ -59,7 +60,7 @@ def topic_of(tx: ReadTx, job: OutboxJob) -> int | None:
 
 def refresh_card(tx: Tx, proposal_id: int) -> None:
     # Replacing gives the job a new id, so finishing a send that is under way does not drop it.
-    tx.conn.execute(
+    tx.execute(
         "REPLACE INTO outbox (proposal_id, unasked)"
         " SELECT proposal_id, unasked AND sent_at IS NULL FROM cards WHERE proposal_id = ?",
         (proposal_id,),
@@ -67,9 +68,9 @@ def refresh_card(tx: Tx, proposal_id: int) -> None:
 
 
 def next_job(tx: ReadTx, now: datetime, *, quiet: bool, full: bool, after: int) -> OutboxJob | None:
-    """In quiet hours, only answers to the user and silent edits.
+    """Return the next job that may be sent. In `quiet` hours, that is only answers and edits.
 
-    A parked card has given up its place in the day's cap, so it waits while that is `full`.
+    A card that failed has lost its place in the daily cap, so it waits while the cap is `full`.
     """
     found = rows(
         tx,
@@ -88,14 +89,14 @@ def finish(tx: Tx, job: OutboxJob) -> None:
 
 
 def back_off(tx: Tx, job: OutboxJob, problem: str, now: datetime) -> None:
-    """Park a job, so that those behind it go first. After a few attempts it waits for a start."""
+    """Retry a failed job later. After a few attempts it waits until the daemon next starts."""
     later = now + timedelta(seconds=5 * 4**job.attempts)
     columns = {"attempts": job.attempts + 1, "not_before": later, "problem": problem}
     update_row(tx, "outbox", job.id, columns)
 
 
 def drop_messages(tx: Tx) -> None:
-    """Drop all that is unsent but cards, since a message may quote or reword deleted text."""
+    """Drop the unsent messages, which may quote deleted text. Cards stay."""
     tx.execute("DELETE FROM outbox WHERE proposal_id IS NULL")
 
 
@@ -108,7 +109,7 @@ def waiting(tx: ReadTx) -> int:
 
 
 def parked(tx: ReadTx) -> list[str]:
-    """What is set aside, and why."""
+    """Return a warning for each job that has failed."""
     warnings = []
     for job in rows(tx, "SELECT * FROM outbox WHERE problem IS NOT NULL ORDER BY id"):
         what = f"card for proposal {job['proposal_id']}" if job["proposal_id"] else "message"
@@ -134,7 +135,7 @@ def card_shown(tx: Tx, card: SentCard, now: datetime) -> None:
 
 
 def cards_since(tx: ReadTx, start: datetime) -> int:
-    """Cards sent unasked since `start`, and those on their way that are not parked."""
+    """Count the cards sent unasked since `start`, and the queued ones that have not failed."""
     sql = (
         "SELECT count(*) FROM cards LEFT JOIN outbox USING (proposal_id)"
         " WHERE cards.unasked AND (sent_at >= ? OR (sent_at IS NULL AND problem IS NULL))"

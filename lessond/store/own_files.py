@@ -1,4 +1,4 @@
-"""Files of our own that only the user may read."""
+"""Locks, and atomic writes of lessond's own files, which only the user may read."""
 
 import fcntl
 import os
@@ -34,7 +34,7 @@ def is_held(path: Path) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file with mode 0600 that takes the place of `path` once it is whole."""
+    """Yield a draft with mode 0600, which replaces `path` if the block ends without an error."""
     real = Path(os.path.realpath(path))
     # A fixed name, so that the next attempt clears up after a killed one. It keeps the suffix, by
     # which `forget` finds a report's draft.

@@ -34,7 +34,7 @@ class Proposal:
     decided_by: str | None  # stays after an undo, which shows that a person has had their say
 
     def details_as(self, shape: type[Details]) -> Details:
-        """The details, as the TypedDict that this kind of proposal stores."""
+        """Return the details as the TypedDict that this kind of proposal stores."""
         return cast(Details, self.details)
 
     def summary(self) -> dict[str, Any]:
@@ -59,11 +59,11 @@ def add(
     key: str | None = None,
     urgency: float = 0,
 ) -> int | None:
-    """Open a proposal. None if one with this key has been made before."""
+    """Open a proposal and return its id, or None if one with this key has been made before."""
     # Not INSERT OR IGNORE, which would use up an id each time.
     if key and was_asked(tx, key):
         return None
-    return tx.conn.execute(
+    return tx.execute(
         "INSERT INTO proposals (kind, key, pattern_id, title, details, urgency, created_at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
         (kind, key, pattern_id, title, json.dumps(details or {}), urgency, stamp(now)),
@@ -94,7 +94,7 @@ def get(tx: ReadTx, proposal_id: int) -> Proposal:
 
 
 def update(tx: Tx, proposal_id: int, **columns: object) -> None:
-    """Change a proposal, and with it its card."""
+    """Change a proposal, and queue an update of its Telegram card."""
     update_row(tx, "proposals", proposal_id, columns)
     outbox.refresh_card(tx, proposal_id)
 
@@ -117,7 +117,7 @@ def of_kind(tx: ReadTx, kind: str, state: ProposalState) -> list[Proposal]:
 
 
 def without_card(tx: ReadTx) -> list[Proposal]:
-    """Those that could get a card, the most urgent first."""
+    """Return the open proposals that are due a Telegram card, the most urgent first."""
     return _select(
         tx,
         "state = ? AND NOT held AND id NOT IN (SELECT proposal_id FROM cards)"

@@ -22,7 +22,10 @@ _SET_ASIDE = "before-restore-"
 
 
 def swap_in(folders: Folders, unpacked: Path, now: datetime) -> Path | None:
-    """Call it under the write lock. Returns where the data that was there has gone, if any."""
+    """Make the unpacked backup the data in use. Call it under the write lock.
+
+    Returns the folder to which the earlier data has been moved, if there was any.
+    """
     aside = None
     if any(os.path.lexists(folders.data / name) for name in _DATA):
         names = (folders.data / f"{_SET_ASIDE}{now:%Y%m%d}-{number}" for number in count(1))
@@ -42,7 +45,7 @@ def finish_restore(folders: Folders) -> None:
 
 
 def set_aside(folders: Folders) -> list[Path]:
-    """The data that restores have replaced."""
+    """Return the folders of data that restores have replaced."""
     return sorted(folders.data.glob(f"{_SET_ASIDE}*"))
 
 

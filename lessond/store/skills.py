@@ -1,4 +1,4 @@
-"""The skills that are installed."""
+"""The table of installed skills."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ def every(tx: ReadTx) -> list[InstalledSkill]:
 
 
 def named(tx: ReadTx, name: str, project: str | None) -> InstalledSkill | None:
-    """The skill that an agent in this project gets by that name."""
+    """Return the skill that an agent in this project gets by that name."""
     found = _select(tx, "name = ? AND (project IS NULL OR project = ?)", name, project)
     return found[0] if found else None
 

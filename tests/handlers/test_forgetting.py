@@ -129,7 +129,7 @@ def test_no_cursor_or_path_of_a_log_names_it_even_after_the_next_run(home, clien
     home.moved = datetime.fromisoformat(logs.TIME) + timedelta(days=1) - home.now()
     home.catch_up()
     assert found(home, TALK)
-    assert forget(home, place, client if place == "project" else TALK).turns == 1
+    assert forget(home, place, client if place == "project" else TALK).messages == 1
     assert not found(home, "bluebird", "zephyr", TALK)
     home.catch_up()
     with home.app.store.write() as tx:
