@@ -37,6 +37,7 @@ lint: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.ingest
 	$(BIN)/python -m benchmarks.latency
+	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.repeats
 	$(BIN)/python -m benchmarks.habits
 	$(BIN)/python -m benchmarks.understanding
