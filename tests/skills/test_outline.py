@@ -9,7 +9,9 @@ from lessond.skills.outline import link_targets, outline
         ("# A\n```sh\n# b\n```\nc", "HEADING FENCE CODE FENCE PROSE"),
         ("````md\n```\n````", "FENCE CODE FENCE"),
         ("- ```sh\n  ls\n  ```\n# A", "FENCE CODE FENCE HEADING"),
-        ("<example>\n    ```\n    ls\n    ```\n</example>", "PROSE FENCE CODE FENCE PROSE"),
+        ("<example>\n  ```\n  ls\n  ```\n</example>", "PROSE FENCE CODE FENCE PROSE"),
+        ("Run:\n\n    ```\n    ls\n    ```", "PROSE FENCE CODE FENCE"),
+        ("Run:\n    ```\n    ls\n    ```", "PROSE PROSE PROSE PROSE"),  # as CommonMark has it
         ("```\nnever closed", "FENCE CODE"),
         ("Title\n===\n\n    # indented\n\n> # quoted", "HEADING PROSE PROSE PROSE"),
         ("---\nname: a\n---\n", "PROSE PROSE PROSE"),
