@@ -11,7 +11,6 @@ from lessond.scopes import Scope
 from lessond.store import outbox
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal
-from lessond.text.redaction import redact
 
 
 def notify(app: App, tx: Tx, text: str, attachment: str | None = None) -> None:
@@ -93,6 +92,8 @@ class Rewordable(Protocol):
 
 def unified_diff(path: Path, before: str, after: str) -> str:
     """Return a diff for people to read. It cannot be applied, since secrets are redacted."""
+    from lessond.text.redaction import redact  # here, so that `status` starts quickly
+
     old, new = (redact(text).splitlines() for text in (before, after))
     lines = difflib.unified_diff(old, new, str(path), str(path), n=2, lineterm="")
     return "".join(f"{line}\n" for line in lines)

@@ -6,6 +6,7 @@ Each imports only what it uses. Their help, and any mistake in their options, is
 import gc
 import json
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ def ran_directly(arguments: list[str]) -> bool:
     """Run the command if it is one of these three and is well formed, and say whether it was."""
     match arguments:
         case ["inbox" | "status" as name, *options] if options in ([], ["--json"]):
-            # Nearly all that these create comes from imports and lives until the exit.
+            # Collecting garbage, now or at the exit, would only walk through what was imported.
+            # Nothing is closed by the collector then, so each command closes its store.
             gc.disable()
             (print_inbox if name == "inbox" else print_status)(as_json=bool(options))
             gc.freeze()
@@ -39,7 +41,7 @@ def print_inbox(as_json: bool) -> None:
 
     folders = Folders.of(os.environ)
     finish_restore(folders)
-    with Store(folders.database).read() as tx:
+    with closing(Store(folders.database)) as store, store.read() as tx:
         listed = [proposal.summary() for proposal in proposals.inbox(tx)]
     emit(listed, as_json, pages.inbox)
 
@@ -49,7 +51,9 @@ def print_status(as_json: bool) -> None:
     from lessond.cli import pages
     from lessond.handlers.status import status
 
-    emit(status(App.load()), as_json, pages.status)
+    app = App.load()
+    with closing(app.store):
+        emit(status(app), as_json, pages.status)
 
 
 def print_context(project: Path, budget: int, user: str | None, hook: bool, as_json: bool) -> None:

@@ -1,13 +1,11 @@
-"""Printing for people. Everything goes through here as text: never as markup or escapes."""
+"""Printing for people. Everything goes through here as text: never as markup or escapes.
+
+rich is imported only when something is printed, so that `--json` does not wait for it.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from lessond.text.display import visible
 
@@ -15,16 +13,26 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def say(text: str = "", style: str = "") -> None:
+    from rich.console import Console
+    from rich.text import Text
+
     Console().print(Text(visible(text), style), soft_wrap=True)
 
 
 def busy(doing: str) -> AbstractContextManager[object]:
     """Show a spinner while something slow goes on, if there is a terminal."""
+    from rich.console import Console
+
     console = Console(stderr=True)
     return console.status(doing) if console.is_terminal else nullcontext()
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         grid.add_column(heading, overflow="fold")

@@ -1,4 +1,7 @@
-"""How lessond is doing: what it has read, what waits, and what is wrong."""
+"""How lessond is doing: what it has read, what waits, and what is wrong.
+
+`lessond status` has to start quickly, so what is seldom needed is imported where it is used.
+"""
 
 import os
 from collections import defaultdict
@@ -9,13 +12,10 @@ from typing import Any
 from lessond.app import App
 from lessond.delivery import deliveries
 from lessond.evolution.schedule import evolution_status
-from lessond.handlers.ingest import log_finder
 from lessond.lessons import patterns
-from lessond.lessons.languages import count_beyond_offline
 from lessond.lessons.policy import current_policy, policy_file
-from lessond.lessons.previews import outcome
 from lessond.lessons.stages import Stage
-from lessond.memory.expiry import notices
+from lessond.memory.notices import notices
 from lessond.skills import score_history
 from lessond.store import journal, keyvalue, logs, messages, outbox, proposals
 from lessond.store.database import ReadTx, StoreError
@@ -62,6 +62,8 @@ def status(app: App) -> dict[str, Any]:
 
 
 def health(app: App) -> dict[str, Any]:
+    from lessond.handlers.ingest import log_finder
+
     try:
         with app.store.read() as tx:
             found = list(warnings(app, tx))
@@ -78,6 +80,8 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
     yield from journal.problems(tx)
     for delivery in deliveries.every(tx):
         if delivery.problem and delivery.state is not deliveries.DeliveryState.DELETED:
+            from lessond.lessons.previews import outcome
+
             file = outcome(delivery)
             approvals = proposals.about(tx, delivery.pattern_id, proposals.ProposalState.APPROVED)
             number = "".join(f" (proposal {approval.id})" for approval in approvals[-1:])
@@ -103,12 +107,15 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
     for path in (*settings.logs.paths, *settings.skills.paths, *settings.learning.imports):
         if not os.path.exists(path):
             yield f"{path} is in the config but cannot be found. It is read once it can."
-    yield from (f"{policy_file(app)}: {warning}" for warning in current_policy(app).warnings)
+    if rules_file := policy_file(app):
+        yield from (f"{rules_file}: {warning}" for warning in current_policy(app).warnings)
 
 
 def _unread_language(app: App, tx: ReadTx) -> Iterator[str]:
     if app.settings.llm is None:
-        latest = [said.message.text for said in messages.latest(tx, _LATEST_WEIGHED).values()]
+        from lessond.lessons.languages import count_beyond_offline
+
+        latest = [message.message.text for message in messages.latest(tx, _LATEST_WEIGHED).values()]
         if count := count_beyond_offline(latest):
             yield (
                 f"{count} of your last {counted(len(latest), 'message')} are in a language that "

@@ -1,6 +1,6 @@
 """Removing old temporary notes, after one reminder about those that are worth a review."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -8,18 +8,18 @@ from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.lessons.stages import Stage
 from lessond.log import log
-from lessond.memory import changes, judging, remembering, review_log
+from lessond.memory import changes, judging, review_log
 from lessond.memory.folder import MemoryFolder, SubAndKey
 from lessond.memory.notes import Layer, Note
+from lessond.memory.notices import NOTICE_PERIOD, reminder_key
 from lessond.memory.search import Index
 from lessond.memory.verdicts import Action
 from lessond.memory.writing import at_rest
 from lessond.store import clock, contents, keyvalue
-from lessond.store.database import ReadTx, moment, stamp
+from lessond.store.database import moment, stamp
 from lessond.store.proposals import ProposalState
 from lessond.text.display import counted
 
-_NOTICE = timedelta(days=2)
 _BETWEEN_REMINDERS = timedelta(days=7)
 
 
@@ -37,22 +37,6 @@ def expire(app: App) -> None:
             ):
                 changes.drop_edits(tx, proposal, edits)
     contents.sweep(app.store)
-
-
-def notices(app: App, tx: ReadTx) -> Iterator[str]:
-    """Yield the recent news about memory, which `status` shows to those without Telegram."""
-    user = app.settings.memory.user
-    reminded = moment(keyvalue.get(tx, f"memory:reminded:{user}"))
-    if reminded and timedelta() <= app.now() - reminded < _NOTICE:
-        entries = review_log.entries(MemoryFolder(app.folders.data, user))
-        if not entries or str(entries[-1].get("ts")) < stamp(reminded):
-            yield "Some notes from your conversations will soon expire: `lessond memory review`."
-    yield from remembering.recent_refusals(app, tx)
-    made = changes.recorded(tx, ProposalState.APPROVED)
-    if recent := [
-        p for p in made if p.decided_by == changes.MCP and not changes.is_too_old(p, app.now())
-    ]:
-        yield f"Agents made {counted(len(recent), 'change')} to memory: `lessond memory changes`."
 
 
 def expiry_times(app: App, folder: MemoryFolder) -> dict[SubAndKey, datetime]:
@@ -76,7 +60,7 @@ def remove(app: App, folder: MemoryFolder, choose: Callable[[], Iterable[SubAndK
 
 def _expired(app: App, folder: MemoryFolder, believed: datetime) -> list[SubAndKey]:
     now, times = app.now(), expiry_times(app, folder)
-    if all(at > now + _NOTICE for at in times.values()):
+    if all(at > now + NOTICE_PERIOD for at in times.values()):
         return []
     notes = list(folder.notes(Layer.TEMPORARY))
     reviewed = review_log.reviewed(app, folder, notes)
@@ -98,14 +82,14 @@ def _expired(app: App, folder: MemoryFolder, believed: datetime) -> list[SubAndK
 
 def _remind(app: App, folder: MemoryFolder, worthy: dict[SubAndKey, datetime]) -> set[SubAndKey]:
     """Remind the user at most once a week. Returns the notes whose notice is not yet over."""
-    now, key = app.now(), f"memory:reminded:{folder.user}"
+    now, key = app.now(), reminder_key(folder.user)
     retention = timedelta(days=app.settings.memory.retention_days)
     with app.store.write() as tx:
         last = moment(keyvalue.get(tx, key))
         if last and last > now:  # the clock was ahead
             last = None
         unannounced = {file for file, at in worthy.items() if not last or at - retention > last}
-        urgent = any(worthy[file] <= now + _NOTICE for file in unannounced)
+        urgent = any(worthy[file] <= now + NOTICE_PERIOD for file in unannounced)
         if urgent and (not last or now - last >= _BETWEEN_REMINDERS):
             keyvalue.put(tx, key, stamp(last := now))
             own = folder.user == app.settings.memory.user
@@ -113,7 +97,7 @@ def _remind(app: App, folder: MemoryFolder, worthy: dict[SubAndKey, datetime]) -
             text = f"{counted(len(worthy), 'note')} from your conversations will expire unreviewed"
             notify(app, tx, f"{text}, the first in two days. To keep what lasts: {command}")
             log.info(f"{text}; run {_review_of(folder)}")
-    return set(worthy) if last and now - last < _NOTICE else unannounced
+    return set(worthy) if last and now - last < NOTICE_PERIOD else unannounced
 
 
 def _review_of(folder: MemoryFolder) -> str:

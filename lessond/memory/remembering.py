@@ -1,27 +1,22 @@
 """The answer to "remember…": a question in the inbox, or else the reason why there is none."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 
 from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.lessons.policy import current_policy
 from lessond.log import log
-from lessond.memory import changes, overlap, review_log
+from lessond.memory import changes, notices, overlap, review_log
 from lessond.memory.comparison import supersedes
 from lessond.memory.fitness import Flaw, flaw_in
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Note, Sub
 from lessond.memory.verdicts import Action, NoteVerdict, Permanent
 from lessond.memory.waiting import UncapturedMessage
-from lessond.store import keyvalue, proposals
-from lessond.store.database import ReadTx, Tx, stamp
+from lessond.store import proposals
+from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.redaction import redact
-
-_REFUSALS = "memory:refusals"
-_REFUSALS_SHOWN = 5
-_REFUSAL_IS_NEWS = timedelta(days=2)
 
 
 def propose(app: App, tx: Tx, folder: MemoryFolder, note: Note, permanent: Permanent) -> None:
@@ -64,16 +59,10 @@ def explain_refusals(
             f"What you asked to have remembered at {when} was not proposed ({flaw})."
             for flaw in filter(None, flaws)
         ]
-    if latest := list(dict.fromkeys(refusals))[-_REFUSALS_SHOWN:]:
-        dated = [*(keyvalue.get(tx, _REFUSALS) or ()), *([stamp(app.now()), r] for r in latest)]
-        keyvalue.put(tx, _REFUSALS, dated[-_REFUSALS_SHOWN:])
+    if latest := list(dict.fromkeys(refusals))[-notices.REFUSALS_SHOWN :]:
+        notices.add_refusals(app, tx, latest)
         notify(app, tx, "\n".join(latest))
         log.info(" ".join(latest))
-
-
-def recent_refusals(app: App, tx: ReadTx) -> list[str]:
-    since = stamp(app.now() - _REFUSAL_IS_NEWS)
-    return [refusal for at, refusal in keyvalue.get(tx, _REFUSALS) or () if at > since]
 
 
 def withdraw_repeated_questions(app: App, tx: Tx, folder: MemoryFolder) -> None:

@@ -19,7 +19,6 @@ from pathlib import Path
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Store, Tx, rows, scalar, take_rows, update_row
 from lessond.store.own_files import held
-from lessond.text.redaction import find_secrets
 
 MAX_FILE_BYTES = 8 << 20
 
@@ -96,6 +95,8 @@ def carry_out(store: Store) -> dict[Path, str]:
 
     A file that someone changed first is left as it is, and its proposal is withdrawn.
     """
+    from lessond.text.redaction import find_secrets  # here, so that `status` starts quickly
+
     with store.read() as tx:
         planned = rows(tx, "SELECT * FROM writes ORDER BY id")
     failures: dict[Path, str] = {}

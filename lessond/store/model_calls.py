@@ -3,7 +3,6 @@
 from datetime import datetime, time, timedelta
 
 from lessond.config.llm import Budget, Role
-from lessond.llm.errors import BudgetSpentError
 from lessond.store.database import ReadTx, Store, Tx, rows, scalar, stamp
 
 _KEEP = timedelta(days=30)
@@ -14,6 +13,8 @@ class StoredLedger:
         self._store = store
 
     def reserve(self, role: Role, budget: Budget, tokens: int, limit: int, now: datetime) -> int:
+        from lessond.llm.errors import BudgetSpentError  # here, so that `status` starts quickly
+
         with self._store.write() as tx:
             left = max(0, limit - spent(tx, budget, now))
             if tokens > left:

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from lessond.errors import InputError
-from lessond.text.redaction import redact
 
 Json = dict[str, Any]  # a result as `--json` prints it and the Python API returns it
 
@@ -46,6 +45,8 @@ def as_rule(text: str) -> str:
 
     Text that matters only in some instruction files is escaped when the line is written.
     """
+    from lessond.text.redaction import redact  # here, so that `status` starts quickly
+
     line = " ".join(_UNSEEN.sub("", " ".join(_TERMINAL_ESCAPE.sub("", text).split())).split())
     line = _OUR_COMMENT.sub("&lt;", line)
     # Redaction can take away a backtick, and new backticks can give away a secret.

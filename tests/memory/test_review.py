@@ -1,7 +1,7 @@
 import pytest
 
 from lessond.errors import LessondError
-from lessond.memory.expiry import notices
+from lessond.memory.notices import notices
 from lessond.memory.operations import recent_changes
 
 

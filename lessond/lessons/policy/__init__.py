@@ -3,14 +3,16 @@
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lessond.app import App
 from lessond.errors import InputError
-from lessond.lessons.policy.parsing import parse_policy
-from lessond.lessons.policy.steering import Policy
 from lessond.lessons.stages import StageRules
 from lessond.store.own_files import write_privately
 from lessond.text.files import read_text, signature
+
+if TYPE_CHECKING:
+    from lessond.lessons.policy.steering import Policy
 
 STARTER = Path(__file__).with_name("starter.md").read_text("utf-8")
 
@@ -26,7 +28,7 @@ def policy_file(app: App) -> Path | None:
     return next((path for path in (preferred, _own_file(app)) if signature(path)), None)
 
 
-def current_policy(app: App) -> Policy:
+def current_policy(app: App) -> "Policy":
     path = policy_file(app)
     return _read(path, path and signature(path))
 
@@ -48,7 +50,11 @@ def _own_file(app: App) -> Path:
 
 
 @lru_cache(maxsize=8)
-def _read(path: Path | None, _version: object) -> Policy:
+def _read(path: Path | None, _version: object) -> "Policy":
+    # Imported here because they are slow to load, and `status` needs them only for a file.
+    from lessond.lessons.policy.parsing import parse_policy
+    from lessond.lessons.policy.steering import Policy
+
     try:
         return parse_policy(read_text(path, _MAX_BYTES)) if path else Policy()
     except InputError as error:
