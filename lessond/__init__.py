@@ -1,10 +1,8 @@
 """lessond: correct your agent once. These names are the Python API; all else is internal."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from lessond.errors import ConfigError, LessondError, MissingDependencyError
 
+TYPE_CHECKING = False  # the hook passes through here, and `typing` is slow to import
 if TYPE_CHECKING:
     from lessond.api import LearningCoordinator, LearningCoordinatorAdapter, Memory
 
@@ -20,8 +18,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Imported on first use: the command line passes through here, and has to start quickly.
     if name not in __all__:
         raise AttributeError(f"module 'lessond' has no attribute {name!r}")
-    return getattr(import_module("lessond.api"), name)
+    import lessond.api
+
+    return getattr(lessond.api, name)

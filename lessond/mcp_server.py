@@ -10,12 +10,12 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
 
 from lessond import __version__
-from lessond.agents.places import project_of
 from lessond.app import App
 from lessond.memory.briefing import confirmed_rules
 from lessond.memory.changes import MCP
 from lessond.memory.delegated import Delegated
 from lessond.memory.operations import NoSuchMemoryError
+from lessond.places import project_of
 from lessond.text.redaction import redact
 
 _ON_REQUEST = (

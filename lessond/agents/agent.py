@@ -6,6 +6,8 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
 from pathlib import Path
 
 from lessond.agents.fields import Record
@@ -23,6 +25,7 @@ _SIDE_FILE = re.compile(
     r"|^sessions(?:-index)?\.json$|^request_dump_"
 )
 _COMMENT_LINE = re.compile(r"^\s*//.*", re.MULTILINE)
+_MANAGED = {("plugins", "cache"), ("skills", ".system"), (".gemini", "extensions")}
 SKIPPED_FOLDERS = frozenset(
     {"subagents", "tool-results", "node_modules", ".git", ".stversions", ".rsync-partial", ".~tmp~"}
 )
@@ -39,18 +42,35 @@ class LogRoot:
 
 @dataclass(frozen=True)
 class Slot:
-    """Alternative instruction files, of which an agent loads only the first that it finds."""
+    """The instruction files that an agent, or one of its profiles, loads in one place."""
 
-    candidates: tuple[Path, ...]
+    candidates: tuple[Path, ...]  # alternatives, of which it loads only the first that it finds
     new: tuple[Path, ...]  # those that may be created, best first
     max_chars: int | None = None
     max_bytes: int | None = None
     skips_empty: bool = False
     workspace: bool = False  # global to the agent only because it always works in this folder
+    beside: tuple[Path, ...] = ()  # loaded as well, whichever candidate is
+    own: Path | None = None  # loaded as well, and lessond's alone: it is named lessond.*
+    follows_imports: bool = False  # `@path` in a loaded file loads that file too
 
     @classmethod
     def single(cls, path: Path, max_chars: int | None = None, *, workspace: bool = False) -> "Slot":
         return cls((path,), (path,), max_chars, workspace=workspace)
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.beside, *self.candidates, *filter(None, [self.own]))
+
+
+class HookState(IntEnum):
+    OFF = 0
+    WAITING = 1  # connected, but the agent will not run it until the user takes a step there
+    ON = 2
+
+
+class UncheckedError(Exception):
+    """An agent may refuse a file for one of its lines, and could not be asked about this one."""
 
 
 @dataclass(frozen=True)
@@ -90,16 +110,16 @@ class Agent:
     is_log: Callable[[str, str], bool] = lambda folder, name: False  # under its log roots
     skill_roots: Callable[[Env, Path | None], list[Path]] = lambda env, project: []
     instructions: Callable[[Env, Path | None], list[Slot]] = lambda env, project: []
-    # Files that it loads beside those of `instructions`, and to which lessond adds no rules.
-    also_loads: Callable[[Env, Path | None], list[Path]] = lambda env, project: []
+    # Given a project's root, whether its files are also loaded when the agent starts further down.
+    loads_in_subfolders: Callable[[Path], bool] = lambda root: True
+    hook_state: Callable[[Env], HookState] = lambda env: HookState.OFF
     tables: Tables | None = None
-    # Given a rule, any words in it for which the agent would refuse to load its whole file.
-    objects_to: Callable[[str], str | None] = lambda rule: None
+    # Given a rule, why the agent would refuse a whole file for it. May raise UncheckedError.
+    objects_to: Callable[[Env, str], str | None] = lambda env, rule: None
 
     def instruction_files(self, env: Env, project: Path | None) -> list[Path]:
         """Where the user may have written rules for it. Not all of these exist."""
-        slots = self.instructions(env, project)
-        return [*self.also_loads(env, project), *(p for slot in slots for p in slot.candidates)]
+        return [path for slot in self.instructions(env, project) for path in slot.files]
 
     def installed(self, env: Env) -> bool:
         return self.home is not None and os.path.isdir(self.home(env))
@@ -114,6 +134,12 @@ def is_json(name: str) -> bool:
     if name.endswith(".json"):
         return not name.startswith((".", "~")) and not _SIDE_FILE.search(name)
     return is_json_lines(name)
+
+
+def is_managed(path: Path | str) -> bool:
+    """Whether a skill belongs to a plugin or to the agent, whose next update overwrites it."""
+    spellings = (Path(path), Path(os.path.realpath(path)))
+    return any(not _MANAGED.isdisjoint(pairwise(spelling.parts)) for spelling in spellings)
 
 
 def user_home(env: Env) -> Path:

@@ -251,15 +251,21 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     folder = project / ".claude" if project else _home(env)
-    return [Slot.single(folder / "rules/lessond.md")]
-
-
-def _also_loads(env: Env, project: Path | None) -> list[Path]:
-    folder = project / ".claude" if project else _home(env)
     above = [up for up in project.parents if up.is_relative_to(user_home(env))] if project else []
     places = [project, *above] if project else []
-    beside = [place / name for place in places for name in ("CLAUDE.md", "CLAUDE.local.md")]
-    return [*beside, folder / "CLAUDE.md", *_rule_files(folder / "rules")]
+    named = [place / name for place in places for name in ("CLAUDE.md", "CLAUDE.local.md")]
+    named.append(folder / "CLAUDE.md")
+    # It falls back on AGENTS.md only where it finds none of those.
+    fallback = (project / "AGENTS.md",) if project else ()
+    slot = Slot(
+        candidates=(*named, *fallback),
+        new=fallback,
+        skips_empty=True,
+        beside=(*named, *_rule_files(folder / "rules")),
+        own=folder / "rules/lessond.md",
+        follows_imports=True,
+    )
+    return [slot]
 
 
 def _rule_files(folder: Path) -> list[Path]:
@@ -276,5 +282,4 @@ AGENT = Agent(
     is_log=lambda folder, name: is_json_lines(name) and not name.startswith("agent-"),
     skill_roots=_skill_roots,
     instructions=_instructions,
-    also_loads=_also_loads,
 )

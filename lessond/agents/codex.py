@@ -1,7 +1,10 @@
 """Codex: flat, wrapped and paginated rollouts."""
 
+import os
 import re
+import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +20,8 @@ from lessond.agents.fields import (
     texts,
 )
 from lessond.agents.reader import Reader
+from lessond.errors import InputError
+from lessond.text.files import read_text
 
 _GENERATED = re.compile(
     r"# AGENTS\.md instructions|<(?:skill>|codex_internal_context|heartbeat>|image\b|/image>)"
@@ -29,6 +34,7 @@ _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILI
 _UNATTENDED_THREADS = ("subagent", "automation", "memory_consolidation")
 _UUID_CHARS = 36
 _INSTRUCTION_BYTES = 32 * 1024
+_CONFIG_BYTES = 1 << 20
 
 
 @dataclass
@@ -171,10 +177,20 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     usual, override = ((project or _home(env)) / n for n in ("AGENTS.md", "AGENTS.override.md"))
-    # Only Codex reads the override, so it serves where AGENTS.md would hide another agent's file.
-    return [
-        Slot((override, usual), (usual, override), max_bytes=_INSTRUCTION_BYTES, skips_empty=True)
-    ]
+    fallbacks = [project / name for name in _fallback_names(env, project)] if project else []
+    candidates = (override, usual, *fallbacks)
+    return [Slot(candidates, (usual,), max_bytes=_INSTRUCTION_BYTES, skips_empty=True)]
+
+
+def _fallback_names(env: Env, project: Path) -> list[str]:
+    """The files that Codex is set to load in a project that has no AGENTS.md."""
+    for folder in (project / ".codex", _home(env)):
+        with suppress(InputError, tomllib.TOMLDecodeError):
+            config = tomllib.loads(read_text(folder / "config.toml", _CONFIG_BYTES))
+            if isinstance(names := config.get("project_doc_fallback_filenames"), list):
+                # A repository's settings must not steer a write out of its folder.
+                return [name for name in map(string, names) if name and "/" not in name]
+    return []
 
 
 AGENT = Agent(
@@ -187,4 +203,5 @@ AGENT = Agent(
     is_log=lambda folder, name: is_json_lines(name),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    loads_in_subfolders=lambda root: os.path.exists(root / ".git"),
 )

@@ -62,6 +62,7 @@ class Choice:
     scope: Scope | None = None
     text: str | None = None
     edits: tuple[int, ...] | None = None
+    share: bool = False  # put the rule in the files that the team has too
 
 
 class ProposalKind(Protocol):
@@ -71,7 +72,7 @@ class ProposalKind(Protocol):
     checks the proposal's state and sets the next one. If a method raises, nothing changes.
     """
 
-    accepts: frozenset[str]  # which of "scope" and "edits" it lets a person choose
+    accepts: frozenset[str]  # which of "scope", "edits" and "share" it lets a person choose
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View: ...
 

@@ -7,9 +7,8 @@ from glob import escape, has_magic, iglob
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from lessond.agents.places import project_of
 from lessond.config.folders import expand
-from lessond.llm import SCRATCH_PREFIX
+from lessond.places import SCRATCH_PREFIX, project_of
 
 if TYPE_CHECKING:  # the processes that read ahead have no use for all that an App imports
     from lessond.app import App

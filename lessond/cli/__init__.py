@@ -3,15 +3,25 @@
 import json
 import os
 import sys
-from typing import NoReturn
 
-from lessond.cli.agent_shell import refuse_an_agents_decision
-from lessond.cli.quick import ran_directly
 from lessond.errors import LessondError
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    match arguments := sys.argv[1:]:
+        case ["hook", agent, *options] if not {"-h", "--help"} & {agent, *options}:
+            from lessond.hook import run
+
+            # Other options are passed over: a usage error exits with 2, which stops an agent.
+            run(agent, options[1] if options[:1] == ["--data"] and options[1:] else None)
+        case _:
+            _run_command(arguments)
+
+
+def _run_command(arguments: list[str]) -> None:
+    from lessond.cli.agent_shell import refuse_an_agents_decision
+    from lessond.cli.quick import ran_directly
+
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]
     try:
@@ -41,7 +51,7 @@ def _unforeseen(error: Exception) -> str:
     return f"{type(error).__name__}: {error}. Set LESSOND_DEBUG=1 to see where."
 
 
-def _fail(error: LessondError, arguments: list[str]) -> NoReturn:
+def _fail(error: LessondError, arguments: list[str]) -> None:
     from lessond.text.display import visible
     from lessond.text.redaction import redact
 

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+Share = Annotated[
+    bool, typer.Option("--share", help="Put a project's rule in the files that its team has too.")
+]
 ProposalIds = Annotated[
     list[int], typer.Argument(metavar="ID...", parser=number, help="The proposals' numbers.")
 ]
@@ -56,6 +59,7 @@ def show(proposal_id: ProposalId, as_json: AsJson = False) -> None:
 def add(
     rule: Annotated[str, typer.Argument(metavar="RULE", help="The rule, as one sentence.")],
     project: Annotated[Path | None, typer.Option(help="Only in this project.")] = None,
+    share: Share = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a rule at once, for every project or for one."""
@@ -65,7 +69,7 @@ def add(
     app = load_app()
     root = adding.project_at(app, project) if project else None
     with coordinator.decide(app) as tx:
-        proposal_id = adding.add_rule(app, tx, rule, root, BY)
+        proposal_id = adding.add_rule(app, tx, rule, root, BY, share=share)
     found = reports.describe_proposal(app, proposal_id)
     emit(found | {"pattern": found["pattern"]["id"]}, as_json, pages.added)
 
@@ -76,6 +80,7 @@ def approve(
     scope: Annotated[Scope | None, typer.Option(help="Where the rule applies.")] = None,
     text: Annotated[str | None, typer.Option(help="Your own wording of the rule.")] = None,
     edits: Annotated[str | None, typer.Option(help="Only these edits, such as 1,3.")] = None,
+    share: Share = False,
     as_json: AsJson = False,
 ) -> None:
     """Approve proposals and make their changes."""
@@ -86,7 +91,7 @@ def approve(
         raise InputError("--edits takes the edits' numbers with commas between, such as 1,3.")
     if len(set(proposal_ids)) > 1 and (text is not None or edits is not None):
         raise InputError("--text and --edits are for one proposal. Give its number alone.")
-    choice = Choice(scope, text, tuple(map(int, edits.split(","))) if edits else None)
+    choice = Choice(scope, text, tuple(map(int, edits.split(","))) if edits else None, share)
     _decide_each(proposal_ids, partial(decisions.approve, choice=choice, by=BY), as_json)
 
 

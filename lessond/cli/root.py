@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from lessond.cli import (
+    connecting,
     deciding,
     evolution,
     examining,
@@ -19,7 +20,7 @@ from lessond.cli import (
 
 _SECTIONS = {
     "Every day": ("inbox", "show", "approve", "reject", "undo", "add", "status", "report"),
-    "Setting up": ("init", "demo", "run", "service", "doctor"),
+    "Setting up": ("init", "demo", "run", "service", "doctor", "hook"),
     "Lessons": ("patterns", "pattern", "feedback", "import"),
     "Memory": ("memory", "context", "mcp"),
     "Skills": ("score", "improve", "evolve", "history"),
@@ -50,6 +51,7 @@ cli = typer.Typer(
 )
 for group in (
     setup,
+    connecting,
     running,
     deciding,
     learned,

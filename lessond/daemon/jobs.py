@@ -11,7 +11,7 @@ from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.daemon.pipeline import Phase, Pipeline
 from lessond.daemon.scheduler import CronTrigger, Every, Timed, every
-from lessond.delivery.writing import deliver
+from lessond.delivery.converging import deliver
 from lessond.evolution import records, schedule
 from lessond.evolution.aftercare import offer_rollbacks
 from lessond.handlers import coordinator

@@ -105,6 +105,10 @@ def without_block(text: str) -> str:
     return parts.outside() if parts else text
 
 
+def is_only_rules(text: str) -> bool:
+    return bool(text) and not without_block(text).strip()
+
+
 def _line(tag: str, rule: str, *, in_skill: bool) -> str:
     written = _LIVE_IN_A_SKILL.sub(r"\1\1\\", rule) if in_skill else rule
     # Four more spaces make the item a code block, where nothing is imported and no comment hides.

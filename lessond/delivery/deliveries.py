@@ -26,6 +26,14 @@ class Destination:
     within: str | None = None  # a folder that must be there already: it is never created
     max_chars: int | None = None
     max_bytes: int | None = None
+    via_hook: bool = False  # the file is in the data folder, where the agent's hook reads it
+    in_worktree: bool = False
+    blocked: str | None = None  # why the rule has to stay out of this file
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the file is lessond's alone, so that nobody else will want its name."""
+        return self.via_hook or self.path.stem == "lessond"
 
     @property
     def is_skill(self) -> bool:
@@ -43,14 +51,18 @@ class Delivery:
     problem: str | None
     written_at: datetime | None
 
+    @property
+    def is_live(self) -> bool:
+        return self.state in (DeliveryState.ADDING, DeliveryState.WRITTEN)
+
 
 def tag_of(rule: str) -> str:
     """Marks a rule's line. Not the pattern's id, which another machine's database would reuse."""
     return hashlib.sha256(rule.encode()).hexdigest()[:6]
 
 
-def add(tx: Tx, pattern_id: int, destination: Destination, rule: str) -> None:
-    _insert(tx, pattern_id, destination, tag_of(rule), rule, DeliveryState.ADDING, None)
+def add(tx: Tx, pattern_id: int, destination: Destination, rule: str, tag: str = "") -> None:
+    _insert(tx, pattern_id, destination, tag or tag_of(rule), rule, DeliveryState.ADDING, None)
 
 
 def add_written(
@@ -61,13 +73,15 @@ def add_written(
 
 
 def _insert(tx: Tx, pattern_id: int, destination: Destination, *line: str | None) -> None:
-    target = asdict(destination)
-    path = str(target.pop("path"))
     tx.execute(
         "REPLACE INTO deliveries (pattern_id, path, target, tag, rule, state, written_at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [pattern_id, path, json.dumps(target), *line],
+        [pattern_id, str(destination.path), _target(destination), *line],
     )
+
+
+def _target(destination: Destination) -> str:
+    return json.dumps({key: value for key, value in asdict(destination).items() if key != "path"})
 
 
 def withdraw(tx: Tx, pattern_id: int) -> list[Row]:
@@ -92,8 +106,8 @@ def restore(tx: Tx, pattern_id: int, former: list[Row]) -> None:
 
 
 def save(tx: Tx, delivery: Delivery) -> None:
-    names = ("state", "rule", "problem", "written_at")
-    update_row(tx, "deliveries", delivery.id, {name: getattr(delivery, name) for name in names})
+    columns = {name: getattr(delivery, name) for name in ("state", "rule", "problem", "written_at")}
+    update_row(tx, "deliveries", delivery.id, columns | {"target": _target(delivery.destination)})
 
 
 def remove(tx: Tx, delivery: Delivery) -> None:
@@ -151,3 +165,9 @@ def _select(tx: ReadTx, condition: str, *params: object) -> list[Delivery]:
 def adopt_wording(tx: Tx, edited: Delivery) -> None:
     """A line that the user has edited by hand becomes the wording of the rule itself."""
     update_row(tx, "patterns", edited.pattern_id, {"rule": edited.rule})
+
+
+def clear_deletions(tx: Tx, pattern_id: int) -> None:
+    """Have a rule written again where the user had deleted its line."""
+    sql = "UPDATE deliveries SET state = ?, problem = NULL WHERE pattern_id = ? AND state = ?"
+    tx.execute(sql, [DeliveryState.ADDING, pattern_id, DeliveryState.DELETED])

@@ -3,39 +3,51 @@
 import os
 import re
 import subprocess
+from functools import lru_cache
 from pathlib import Path
+
+from lessond.places import git_folder
+from lessond.text.files import decode, signature
 
 
 def is_tracked(path: Path) -> bool:
-    real = Path(os.path.realpath(path))
-    if not os.path.isfile(real) or _work_tree(real) is None:
-        return False
-    # A repository's own config can name a program to run as its file monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files"]
-    try:
-        listed = subprocess.run(
-            [*command, "--", real.name], cwd=real.parent, capture_output=True, timeout=5
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return bool(listed.stdout)
+    return bool(_ask(path, "ls-files", "--", "{}"))
+
+
+def committed_text(path: Path) -> str:
+    """The file as the last commit has it, or "" if it is in none."""
+    return decode(_ask(path, "cat-file", "blob", "HEAD:./{}"), "replace")
 
 
 def exclusion(path: Path) -> tuple[Path, bytes] | None:
     """The local exclude file of the repository around `path`, and the lines that hide it."""
     real = Path(os.path.realpath(path))
     root = _work_tree(real)
-    if root is None:
+    if root is None or not os.path.isdir(repository := git_folder(str(root))):
         return None
-    folder = root / ".git"
-    if folder.is_file():
-        folder = root / folder.read_text().removeprefix("gitdir:").strip()
-        if (folder / "commondir").is_file():
-            folder /= (folder / "commondir").read_text().strip()
-        if not folder.is_dir():
-            return None
     pattern = re.sub(r"[][*?\\ ]", r"\\\g<0>", real.relative_to(root).as_posix())
-    return folder.resolve() / "info" / "exclude", os.fsencode(f"# lessond\n/{pattern}\n")
+    return Path(repository, "info/exclude"), os.fsencode(f"# lessond\n/{pattern}\n")
+
+
+def _ask(path: Path, *arguments: str) -> bytes:
+    real = Path(os.path.realpath(path))
+    if not os.path.isfile(real) or (root := _work_tree(real)) is None:
+        return b""
+    repository = Path(git_folder(str(root)))
+    indexes = (repository / "index", *repository.glob("worktrees/*/index"))
+    named = tuple(argument.format(real.name) for argument in arguments)
+    return _run(real.parent, named, tuple(map(signature, indexes)))
+
+
+@lru_cache(maxsize=256)
+def _run(folder: Path, arguments: tuple[str, ...], _version: object) -> bytes:
+    """Cached until an index changes, since the daemon asks the same things every minute."""
+    # A repository's own config can name a program to run as its file monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments]
+    try:
+        return subprocess.run(command, cwd=folder, capture_output=True, timeout=5).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return b""
 
 
 def _work_tree(path: Path) -> Path | None:

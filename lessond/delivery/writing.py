@@ -1,4 +1,4 @@
-"""Making the instruction files match the decisions.
+"""Making each file hold the rules that are planned for it.
 
 What a delivery's state is comes from reading its file afterwards, never from having tried to
 write it. So a kill at any point is harmless, and a line that the user edits or deletes is noticed
@@ -6,16 +6,16 @@ in the same way.
 """
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.delivery import block, deliveries, git
 from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
-from lessond.delivery.targets import targets
 from lessond.log import log
-from lessond.store import contents, journal, outbox, proposals
+from lessond.places import project_of, worktrees
+from lessond.store import journal, outbox, proposals
 from lessond.store.database import Tx
 from lessond.store.journal import Write
 from lessond.text.display import as_rule, estimate_tokens
@@ -23,39 +23,68 @@ from lessond.text.files import decode, encode_like
 
 OVER_BUDGET = "its rules are at delivery.token_budget; retire one, or raise the budget"
 
-
-def deliver(app: App, *, recheck: bool = False) -> None:
-    """Write what has been decided. `recheck` also retries failures and looks for hand edits."""
-    with journal.writing(app.store):
-        journal.carry_out(app.store)
-        with app.store.read() as tx:
-            every = deliveries.every(tx)
-        due = [
-            d
-            for d in every
-            if d.state in (DeliveryState.ADDING, DeliveryState.REMOVING) and not d.problem
-        ]
-        for path in dict.fromkeys(d.destination.path for d in (every if recheck else due)):
-            _update_file(app, path, [d for d in every if d.destination.path == path])
-        contents.sweep(app.store)
+_UNREADABLE = (OSError, UnicodeError, block.BrokenBlockError)
 
 
-def obstacle(destination: Destination, rule: str = "") -> str | None:
-    """Why nothing, or not this rule, can be written there at present."""
+def read_back(app: App) -> None:
+    """Note what has become of the lines that were written: edited, deleted, or lost."""
+    with app.store.read() as tx:
+        every, made = deliveries.every(tx), journal.made_by_us(tx)
+    settled = [d for d in every if d.state in (DeliveryState.WRITTEN, DeliveryState.DELETED)]
+    for path, lines in _by_file(settled).items():
+        try:
+            text = text_of(path)
+            present = block.rules_in(text)
+        except _UNREADABLE:
+            continue  # `write` reports it
+        # git may have removed the file, or put the team's in the place of one that we made.
+        was_replaced = path in made and bool(text.strip()) and not block.block_of(text)
+        is_lost = was_replaced or not os.path.exists(path)
+        _record(app, [(d, _lost(d) if is_lost else _observe(app, d, present, None)) for d in lines])
+
+
+def write(app: App, *, everything: bool) -> bool:
+    """Update the files with something due, or else all. Returns whether there were any."""
+    with app.store.read() as tx:
+        files = _by_file(deliveries.every(tx))
+    waiting = (DeliveryState.ADDING, DeliveryState.REMOVING)
+    due = {
+        path: lines
+        for path, lines in files.items()
+        if everything or any(d.state in waiting and not d.problem for d in lines)
+    }
+    # Lines are added before others go, so that a rule that moves is never in neither place.
+    for path in sorted(due, key=lambda p: all(d.state is DeliveryState.REMOVING for d in due[p])):
+        _update_file(app, path, due[path])
+    return bool(due)
+
+
+def obstacle(destination: Destination) -> str | None:
+    """Why nothing can be written there at present."""
     folder = Path(destination.within or "/")
-    if not (folder.is_absolute() and os.path.isdir(folder)):
+    # The hook's file is in our own folder, and serves a project that has just been moved.
+    if not destination.via_hook and not (folder.is_absolute() and os.path.isdir(folder)):
         return "its folder is not on this machine"
     if destination.is_skill and not os.path.isfile(destination.path):
         return "the skill is gone"
-    for agent in (AGENTS[name] for name in destination.agents):
-        if words := agent.objects_to(rule):
-            return f"{agent.title} refuses a whole file that says “{words}”; reword the rule"
-    return None
+    return destination.blocked
 
 
 def text_of(path: Path) -> str:
-    data = journal.contents(path) or b""
-    return decode(data)
+    return decode(journal.contents(path) or b"")
+
+
+def _by_file(every: Iterable[Delivery]) -> dict[Path, list[Delivery]]:
+    files: dict[Path, list[Delivery]] = {}
+    for delivery in every:
+        files.setdefault(delivery.destination.path, []).append(delivery)
+    return files
+
+
+def _lost(delivery: Delivery) -> Delivery:
+    if delivery.state is DeliveryState.DELETED or delivery.destination.is_skill:
+        return delivery
+    return replace(delivery, state=DeliveryState.ADDING)
 
 
 def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
@@ -66,32 +95,34 @@ def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
         new = _edited(app, old, wanted, problems)
         with app.store.read() as tx:
             ours = journal.is_ours(tx, path)
-        failure = None
-        if new != old or (ours and not is_only_rules(new)):
+        is_given_up = ours and not block.is_only_rules(new)
+        writes = _exclusion(app, wanted[-1].destination, new, is_ours=ours or before is None)
+        if new != old or is_given_up:
             after = None if ours and not new else encode_like(before or b"", new)
+            writes.append(Write(path, before, after))
+        if writes:
             with app.store.write() as tx:
-                _plan(tx, Write(path, before, after), keep_from_git=is_only_rules(new))
-            failure = journal.carry_out(app.store).get(path)
+                if is_given_up and new:
+                    journal.disown(tx, path)
+                for each in writes:
+                    journal.plan(tx, each)
+        failure = journal.carry_out(app.store).get(path) if writes else None
         present = block.rules_in(text_of(path))
-    except (OSError, UnicodeError, block.BrokenBlockError) as error:
+    except _UNREADABLE as error:
         failure, present = getattr(error, "strerror", None) or str(error), None
-    observed = [(d, _observe(app, d, present, failure or problems.get(d.id))) for d in wanted]
-    if changes := [(was, now) for was, now in observed if was != now]:
-        with app.store.write() as tx:
-            for was, now in changes:
-                _record(tx, was, now)
+    _record(app, [(d, _observe(app, d, present, failure or problems.get(d.id))) for d in wanted])
 
 
 def _edited(app: App, text: str, wanted: list[Delivery], problems: dict[int, str]) -> str:
-    kept = {d.tag for d in wanted if d.state is not DeliveryState.REMOVING}
+    going = [d for d in wanted if d.state is DeliveryState.REMOVING or d.destination.blocked]
+    kept = {d.tag for d in wanted if d not in going}
+    for tag in {delivery.tag for delivery in going} - kept:
+        text = block.without_rule(text, tag)
     for delivery in wanted:
-        if delivery.state is DeliveryState.REMOVING and delivery.tag not in kept:
-            text = block.without_rule(text, delivery.tag)
-    for delivery in wanted:
-        if delivery.state is DeliveryState.ADDING:
-            place = delivery.destination
+        place = delivery.destination
+        if delivery.state is DeliveryState.ADDING or place.blocked:
             longer = block.with_rule(text, delivery.tag, delivery.rule, near_top=place.is_skill)
-            if problem := obstacle(place, delivery.rule) or _too_long(app, longer, place):
+            if problem := obstacle(place) or _too_long(app, longer, place):
                 problems[delivery.id] = problem
             else:
                 text = longer
@@ -110,70 +141,73 @@ def _too_long(app: App, text: str, destination: Destination) -> str | None:
     return None
 
 
-def is_only_rules(text: str) -> bool:
-    return bool(text) and not block.without_block(text).strip()
+def _exclusion(app: App, file: Destination, text: str, *, is_ours: bool) -> list[Write]:
+    """Only a file under lessond's own name, with nothing of the user's in it, is kept from git."""
+    if file.via_hook or not (found := git.exclusion(file.path)):
+        return []
+    exclude_file, lines = found
+    copies = [text * is_ours, *map(text_of, _copies(app, file))]
+    hide = file.is_own and any(copies)
+    hide = hide and all(block.is_only_rules(copy) for copy in [text, *copies] if copy)
+    before = journal.contents(exclude_file)
+    if hide == (lines in (before or b"")):
+        return []
+    after = lines + (before or b"") if hide else (before or b"").replace(lines, b"")
+    with app.store.read() as tx:
+        emptied = not after and journal.is_ours(tx, exclude_file)
+    return [Write(exclude_file, before, None if emptied else after)]
 
 
-def _plan(tx: Tx, write: Write, *, keep_from_git: bool) -> None:
-    """A file that we made stays out of commits until it goes, or the user writes in it."""
-    made, given_up = write.before is None, journal.is_ours(tx, write.path) and not keep_from_git
-    if (made or given_up) and (found := git.exclusion(write.path)):
-        exclude_file, lines = found
-        before = journal.contents(exclude_file)
-        after = (b"" if given_up else lines) + (before or b"").replace(lines, b"")
-        if after != (before or b""):
-            emptied = not after and journal.is_ours(tx, exclude_file)
-            journal.plan(tx, Write(exclude_file, before, None if emptied else after))
-    if given_up and write.after is not None:
-        journal.disown(tx, write.path)
-    journal.plan(tx, write)
+def _copies(app: App, file: Destination) -> list[Path]:
+    """The same file in the project's other checkouts, which all share one exclude file."""
+    if not file.within or not file.is_own:
+        return []
+    project = project_of(file.within, app.home)
+    others = {project, *worktrees(project)} - {file.within}
+    return [Path(root, file.path.relative_to(file.within)) for root in others]
 
 
 def _observe(
     app: App, delivery: Delivery, present: dict[str, str] | None, problem: str | None
 ) -> Delivery | None:
     """The delivery as its file now shows it to be, or None once it is over."""
+    place = delivery.destination
+    is_away = obstacle(replace(place, blocked=None))
+    if is_away and place.in_worktree:
+        return None
     if delivery.state is DeliveryState.REMOVING:
         # A folder that is away, such as an unmounted disk, may come back with the line in it.
-        problem = problem or (obstacle(delivery.destination) if delivery.written_at else None)
+        problem = problem or (is_away if delivery.written_at else None)
         return replace(delivery, problem=problem) if problem else None
     if present is None:
         return replace(delivery, problem=problem)
     if rule := as_rule(present.get(delivery.tag, "")):
-        since, hidden = delivery.written_at or app.now(), _hidden(app, delivery.destination)
+        since = delivery.written_at or app.now()
         return replace(
-            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=hidden, written_at=since
+            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=None, written_at=since
         )
-    if delivery.state is DeliveryState.ADDING:
-        return replace(delivery, problem=problem)
-    return replace(delivery, state=DeliveryState.DELETED, problem=obstacle(delivery.destination))
+    if delivery.state is DeliveryState.ADDING or place.blocked:
+        return replace(delivery, state=DeliveryState.ADDING, problem=problem)
+    return replace(delivery, state=DeliveryState.DELETED, problem=is_away)
 
 
-def _hidden(app: App, destination: Destination) -> str | None:
-    """A file that the user has made since may be loaded in this one's place."""
-    project = Path(destination.within) if destination.within else None
-    for target in targets(destination.agents, app.env, project) if destination.agents else ():
-        elsewhere = os.path.realpath(target.path) != os.path.realpath(destination.path)
-        if (
-            elsewhere
-            and target.path.parent == destination.path.parent
-            and os.path.isfile(target.path)
-        ):
-            lost = ", ".join(sorted(set(target.agents) & set(destination.agents)))
-            return f"{lost} now loads {target.path.name}; undo and approve it again"
-    return None
+def _record(app: App, observed: list[tuple[Delivery, Delivery | None]]) -> None:
+    if changes := [(was, now) for was, now in observed if was != now]:
+        with app.store.write() as tx:
+            for was, now in changes:
+                # If a decision has changed it meanwhile, the next round will see to that.
+                if was in deliveries.of_pattern(tx, was.pattern_id):
+                    _record_change(tx, was, now)
 
 
-def _record(tx: Tx, was: Delivery, now: Delivery | None) -> None:
+def _record_change(tx: Tx, was: Delivery, now: Delivery | None) -> None:
     path = str(was.destination.path)
-    if was not in deliveries.of_pattern(tx, was.pattern_id):
-        return  # A decision has changed it meanwhile, and the next round will see to that.
     if now is None:
         deliveries.remove(tx, was)
         log.info("rule taken out", pattern=was.pattern_id, file=path)
         return
     deliveries.save(tx, now)
-    if now.rule != was.rule:
+    if now.rule != was.rule and was.state is not DeliveryState.ADDING:
         deliveries.adopt_wording(tx, now)
         log.info("rule edited by hand", pattern=now.pattern_id, file=path)
     if now.problem:

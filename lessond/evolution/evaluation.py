@@ -17,11 +17,11 @@ from lessond.errors import ConfigError
 from lessond.evolution.artifacts import Artifacts
 from lessond.evolution.calls import Calls, EvolutionJob, instructions, raise_if_unusable, tagged
 from lessond.evolution.cases import Case, Signal, fingerprint
-from lessond.llm import SCRATCH_PREFIX
 from lessond.llm.command import Command, Output
 from lessond.llm.errors import BadReplyError, ModelUnavailableError, quoted
 from lessond.llm.replies import parse_json, unusable
 from lessond.llm.waiting import Loop
+from lessond.places import SCRATCH_PREFIX
 from lessond.skills.skill import Skill, write_copy
 from lessond.text.redaction import redact
 

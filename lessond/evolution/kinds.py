@@ -10,9 +10,9 @@ from lessond.app import App
 from lessond.app.inbox import Answer, Choice, ProposalKind, View
 from lessond.delivery import file_edits
 from lessond.delivery.file_edits import FileEdit
+from lessond.delivery.showing import about_to_change
 from lessond.errors import InputError, LessondError
 from lessond.evolution.edits import Edit, applied, rebased
-from lessond.lessons.previews import about_to_change
 from lessond.store import contents, journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from lessond.agents.places import is_managed
+from lessond.agents.agent import is_managed
 from lessond.app import App, inbox
 from lessond.errors import ConfigError, InputError
 from lessond.evolution import kinds, records, schedule

@@ -18,7 +18,7 @@ from lessond.lessons.lesson import Lesson, subject_of, type_of
 from lessond.lessons.own_rules import own_line_of
 from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.sightings import Finder, Sighting
-from lessond.lessons.stage_changes import raise_to
+from lessond.lessons.stage_changes import raise_to, stands_by_its_line
 from lessond.lessons.stages import Stage
 from lessond.scopes import EVERYWHERE, Origin, Reach, Scope
 from lessond.store import proposals
@@ -42,7 +42,9 @@ def project_at(app: App, folder: Path) -> str:
     return root
 
 
-def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
+def add_rule(
+    app: App, tx: Tx, text: str, project: str | None, by: str, *, share: bool = False
+) -> int:
     """Put a rule into force. Returns its proposal, which is approved and can be undone."""
     rule, origin = typed_rule(text), Origin(project)
     reach = Reach(Scope.PROJECT, project) if project else EVERYWHERE
@@ -52,6 +54,9 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
         approvals = proposals.about(tx, known.id, ProposalState.APPROVED)
         is_the_same = tokens(known.rule.rstrip(".。")) == tokens(rule.rstrip(".。"))
         if known.stage is Stage.CONFIRMED and is_the_same and approvals:
+            deliveries.clear_deletions(tx, known.id)
+            if share and known.reach.scope is Scope.PROJECT:
+                patterns.update(tx, known.id, shared=True)
             return approvals[0].id
 
     # It takes over the evidence of a lesson that says the same, which is then not asked about.
@@ -69,7 +74,7 @@ def add_rule(app: App, tx: Tx, text: str, project: str | None, by: str) -> int:
     assert proposal_id
     proposals.update(tx, proposal_id, **decided)
     cause = f"proposal {proposal_id} added by {by}"
-    adopt(app, tx, proposals.get(tx, proposal_id), reach.scope, cause)
+    adopt(app, tx, proposals.get(tx, proposal_id), Choice(reach.scope, share=share), cause)
     name = f"proposal {proposal_id}"
     message = Message(_AGENT, name, name, app.now(), origin, Exchange(rule))
     sightings.add(tx, pattern_id, Sighting(message, lesson, True, 0, Finder.GIVEN))
@@ -85,7 +90,7 @@ def reword_pattern(app: App, tx: Tx, pattern_id: int, text: str, by: str) -> int
     pattern, rule = patterns.get(tx, pattern_id), typed_rule(text)
     if not pattern.rule:
         raise InputError(f"Pattern {pattern_id} was forgotten.")
-    if pattern.own_line and pattern.is_own_rule and not deliveries.of_pattern(tx, pattern_id):
+    if pattern.own_line and stands_by_its_line(tx, pattern):
         raise InputError(f"That rule is a line of your own. Edit it in {pattern.own_line.path}.")
     if pattern.stage is not Stage.CONFIRMED:
         rules.reword(tx, pattern_id, rule)

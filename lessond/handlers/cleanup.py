@@ -7,7 +7,7 @@ import shutil
 
 from lessond.app import App
 from lessond.app.leftovers import KEY
-from lessond.delivery.writing import deliver
+from lessond.delivery.converging import deliver
 from lessond.handlers import backup
 from lessond.memory import search
 from lessond.memory.folder import MemoryFolder

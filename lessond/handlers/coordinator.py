@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from lessond.app import App
 from lessond.app.inbox import Choice, notify
-from lessond.delivery.writing import deliver
+from lessond.delivery.converging import deliver
 from lessond.handlers import cleanup, decisions
 from lessond.lessons.assessment import Assessor
 from lessond.lessons.kinds.adoption import pattern_of

@@ -46,7 +46,7 @@ def view(app: App, tx: ReadTx, proposal: Proposal) -> View:
 
 def approve(app: App, tx: Tx, proposal_id: int, choice: Choice, by: str) -> None:
     proposal = open_one(tx, proposal_id)
-    for option in ("scope", "edits"):
+    for option in ("scope", "edits", "share"):
         if getattr(choice, option) and option not in KINDS[proposal.kind].accepts:
             raise _no_such_choice(proposal, option)
     if choice.text is not None:

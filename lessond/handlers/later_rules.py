@@ -15,8 +15,8 @@ from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.delivery import block, deliveries
 from lessond.delivery.deliveries import DeliveryState, Destination
-from lessond.delivery.targets import targets
-from lessond.delivery.writing import is_only_rules, text_of
+from lessond.delivery.planning import hook_file
+from lessond.delivery.writing import text_of
 from lessond.lessons import patterns, rules
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.stage_changes import ADOPTING
@@ -85,8 +85,12 @@ def _files(app: App, tx: ReadTx, projects: Collection[str]) -> Iterator[tuple[Re
     folders = filter(lambda p: Path(p).is_absolute(), sorted({*projects, *messages.projects(tx)}))
     for project in (None, *folders):
         reach = Reach(Scope.PROJECT, project) if project else EVERYWHERE
-        for to in targets(agents, app.env, Path(project) if project else None):
-            yield reach, Destination(to.path, to.agents, project, to.max_chars, to.max_bytes)
+        for name in agents:
+            yield reach, Destination(hook_file(app, name, project), (name,), project, via_hook=True)
+            for path in AGENTS[name].instruction_files(app.env, Path(project) if project else None):
+                # The folders above a project are not its own.
+                if not project or path.is_relative_to(project):
+                    yield reach, Destination(path, (name,), project)
     for skill in skills.every(tx):
         file = Destination(skill.path, within=str(skill.path.parent))
         yield Reach(Scope.SKILL, skill.name, skill.project), file
@@ -122,7 +126,7 @@ def _adopt(app: App, tx: Tx, reach: Reach, tag: str, lines: dict[Destination, st
     rules.confirm(app, tx, pattern_id, reach, _CAUSE)
     for file, wording in lines.items():
         deliveries.add_written(tx, pattern_id, file, tag, wording, app.now())
-        if is_only_rules(text_of(file.path)):
+        if block.is_only_rules(text_of(file.path)):
             journal.own(tx, file.path)
 
 

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from lessond.app import App
 from lessond.app.inbox import FileNote
 from lessond.delivery import deliveries
+from lessond.delivery.showing import outcomes
 from lessond.errors import LessondError
 from lessond.handlers import decisions
 from lessond.lessons import feedback, patterns, sightings
 from lessond.lessons.assessment import Assessment, Assessor
 from lessond.lessons.effectiveness import Side, trend
 from lessond.lessons.patterns import Pattern
-from lessond.lessons.previews import outcome
 from lessond.lessons.stages import LADDER, SHOWN, Stage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, stamp
@@ -120,7 +120,7 @@ def _details(tx: ReadTx, assessment: Assessment) -> Json:
         "votes": {"total": assessment.votes.total, "helped": assessment.votes.helped},
         "history": measured,
         "trend": trend(list(measured.values())),
-        "files": [_file(outcome(d)) for d in deliveries.of_pattern(tx, pattern_id)],
+        "files": list(map(_file, outcomes(deliveries.of_pattern(tx, pattern_id)))),
         "own_line": line and {"path": line.path, "text": line.text, "relation": line.relation},
         "transitions": patterns.history(tx, pattern_id),
         "evidence": [

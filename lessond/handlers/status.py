@@ -80,7 +80,7 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
     yield from journal.problems(tx)
     for delivery in deliveries.every(tx):
         if delivery.problem and delivery.state is not deliveries.DeliveryState.DELETED:
-            from lessond.lessons.previews import outcome
+            from lessond.delivery.showing import outcome
 
             file = outcome(delivery)
             approvals = proposals.about(tx, delivery.pattern_id, proposals.ProposalState.APPROVED)

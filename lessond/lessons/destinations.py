@@ -1,12 +1,15 @@
-"""Choose where a rule applies, and which files each choice would write it to."""
+"""Where a rule can apply, and which files that would change."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from lessond.agents.places import is_managed
-from lessond.agents.registry import AGENTS
+from lessond.agents.agent import is_managed
 from lessond.app import App
+from lessond.app.inbox import Quote
+from lessond.delivery.converging import rule_in_force
 from lessond.delivery.deliveries import Destination
-from lessond.delivery.targets import targets
+from lessond.delivery.planning import Planner
 from lessond.lessons import patterns, sightings
 from lessond.lessons.lesson import LessonType
 from lessond.lessons.patterns import Pattern
@@ -17,13 +20,16 @@ from lessond.store import skills
 from lessond.store.database import ReadTx
 from lessond.store.skills import InstalledSkill
 from lessond.text.cues import cues_in
+from lessond.text.display import excerpt
 
 _SIGHTINGS_WEIGHED = 20
+_QUOTES = 50
+_QUOTE_CHARS = 1000
 _PERSONAL = (LessonType.COMMUNICATION, LessonType.PERSON)
 
 
 def reach_from_evidence(tx: ReadTx, pattern: Pattern) -> Reach:
-    """Choose a pattern's default scope from where and how it was said."""
+    """Choose a pattern's default scope from where and how it was at."""
     seen = list(sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values())
     origins = [sighting.source.origin for sighting in seen]
     skill = _editable_skill(tx, origins[-1]) if origins else None
@@ -65,31 +71,40 @@ def project_in_question(tx: ReadTx, pattern: Pattern) -> str | None:
     return next(filter(None, (sighting.source.origin.project for sighting in reversed(seen))), None)
 
 
-def choices(app: App, tx: ReadTx, pattern: Pattern) -> dict[Reach, list[Destination]]:
-    """Map each scope that the evidence allows to its files. The default comes first."""
-    seen = list(sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values())
-    origins = [sighting.source.origin for sighting in seen]
-    # An agent whose logs are synced from elsewhere is in use, though it has no home folder here.
-    heard = {sighting.source.agent for sighting in seen}
-    agents = [name for name, agent in AGENTS.items() if name in heard or agent.installed(app.env)]
-
-    found = {EVERYWHERE: _instruction_files(app, agents, None)}
-    if project := pattern.here:
-        found[Reach(Scope.PROJECT, project)] = _instruction_files(app, agents, project)
-    for origin in origins:
-        if skill := _editable_skill(tx, origin):
-            file = Destination(skill.path, within=str(skill.path.parent))
-            found[Reach(Scope.SKILL, origin.skill, skill.project)] = [file]
+def choices(tx: ReadTx, pattern: Pattern) -> list[Reach]:
+    """One choice for each scope that the evidence allows. The default is first."""
+    found = [EVERYWHERE]
+    if pattern.here:
+        found.append(Reach(Scope.PROJECT, pattern.here))
+    for sighting in sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values():
+        if skill := _editable_skill(tx, sighting.source.origin):
+            found.append(Reach(Scope.SKILL, sighting.source.origin.skill, skill.project))
             break
     # Should the default's skill be gone, the next narrowest takes its place.
-    return dict(sorted(found.items(), key=lambda c: (c[0] != pattern.reach, c[0] == EVERYWHERE)))
+    return sorted(found, key=lambda reach: (reach != pattern.reach, reach == EVERYWHERE))
 
 
-def _instruction_files(app: App, agents: list[str], project: str | None) -> list[Destination]:
-    return [
-        Destination(target.path, target.agents, project, target.max_chars, target.max_bytes)
-        for target in targets(agents, app.env, Path(project) if project else None)
-    ]
+def files_for(
+    app: App, tx: ReadTx, pattern: Pattern, reach: Reach, said_in: Iterable[Path] = ()
+) -> list[Destination]:
+    """Where approval would put the rule, if the files `said_in` had it already."""
+    if reach.scope is Scope.SKILL:
+        skill = _editable_skill(tx, Origin(reach.within, reach.place))
+        return [Destination(skill.path, within=str(skill.path.parent))] if skill else []
+    rule = replace(
+        rule_in_force(tx, pattern.id, []),
+        project=reach.place,
+        shared=False,
+        deleted_from=frozenset(said_in),
+    )
+    return Planner(app, tx).destinations(rule)
+
+
+def quotes(tx: ReadTx, pattern_id: int) -> tuple[Quote, ...]:
+    return tuple(
+        Quote(m.at, m.agent, m.origin.project, excerpt(m.message.text, _QUOTE_CHARS))
+        for m in (seen.source for seen in sightings.of_pattern(tx, pattern_id, _QUOTES).values())
+    )
 
 
 def _editable_skill(tx: ReadTx, origin: Origin) -> InstalledSkill | None:

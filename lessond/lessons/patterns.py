@@ -54,6 +54,7 @@ class Pattern:
     verdict: PatternVerdict | None
     judged_at_count: int | None  # its sightings when the model last compared it with the others
     own_line: OwnLine | None
+    shared: bool  # the user wants it in the files that their team has too
 
     @property
     def is_decided(self) -> bool:
@@ -192,6 +193,7 @@ def _select(tx: ReadTx, condition: str, *params: object) -> list[Pattern]:
             row["verdict"] and PatternVerdict(row["verdict"]),
             row["judged_at_count"],
             row["own_line"] and _own_line(*json.loads(row["own_line"])),
+            bool(row["shared"]),
         )
         for row in rows(tx, f"SELECT * FROM patterns WHERE {condition} ORDER BY id", *params)
     ]

@@ -14,7 +14,7 @@ from lessond.lessons.patterns import Pattern, PatternVerdict
 from lessond.lessons.policy import stage_rules
 from lessond.lessons.sightings import Finder
 from lessond.lessons.stages import Evidence, Stage, early_promotion, highest, is_due, next_stage
-from lessond.scopes import Reach
+from lessond.scopes import EVERYWHERE, Reach
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import ProposalState
@@ -81,7 +81,17 @@ def evidence_for(app: App, tx: ReadTx, pattern: Pattern) -> Evidence:
 def replaced_by(tx: ReadTx, pattern: Pattern, reach: Reach) -> list[Pattern]:
     """List the confirmed rules that this one would retire. The user's own lines are left out."""
     rivals = (rule for rule in opposite_rules(tx, pattern) if reach.displaces(rule.reach))
-    return [rule for rule in rivals if deliveries.of_pattern(tx, rule.id) or not rule.is_own_rule]
+    return [rule for rule in rivals if not stands_by_its_line(tx, rule)]
+
+
+def stands_by_its_line(tx: ReadTx, pattern: Pattern) -> bool:
+    """Whether it is a sentence in the user's own file, and so lasts only as long as that does."""
+    if not (pattern.own_line and pattern.is_own_rule):
+        return False
+    approvals = proposals.about(tx, pattern.id, ProposalState.APPROVED)
+    reaches_further = pattern.reach == EVERYWHERE and pattern.own_line.project
+    is_ours = any(approval.kind != "replace" or reaches_further for approval in approvals)
+    return not (pattern.stage is Stage.CONFIRMED and is_ours)
 
 
 def keep_proposal_in_step(app: App, tx: Tx, pattern_id: int, urgency: int | None = None) -> None:
@@ -168,7 +178,7 @@ def _with_own_line(app: App, tx: Tx, pattern: Pattern) -> Pattern:
 
 def _has_lost_its_line(app: App, tx: ReadTx, pattern: Pattern) -> bool:
     line = pattern.own_line
-    if line is None or not pattern.is_own_rule or deliveries.of_pattern(tx, pattern.id):
+    if line is None or not stands_by_its_line(tx, pattern):
         return False
     return not still_stands(app, tx, line)
 
@@ -176,6 +186,7 @@ def _has_lost_its_line(app: App, tx: ReadTx, pattern: Pattern) -> bool:
 def _let_go(app: App, tx: Tx, pattern: Pattern) -> None:
     """Archive a pattern whose sentence the user deleted, so that it is not offered back."""
     now = app.now()
+    deliveries.withdraw(tx, pattern.id)
     patterns.update(tx, pattern.id, own_line=None, retired_at=now, raised_to=None, raised_at=None)
     if not pattern.declined:
         patterns.move(tx, pattern.id, Stage.ARCHIVED, "you took its line out of your file", now)

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
 
-from lessond.llm import SCRATCH_PREFIX
 from lessond.llm.errors import ModelBusyError, ModelUnavailableError, quoted
 from lessond.llm.exchange import is_on_this_machine
+from lessond.places import SCRATCH_PREFIX
 
 # Without a system prompt of ours, a command would use its own, which is long.
 PLAIN_SYSTEM = "Follow the instructions that you are given."

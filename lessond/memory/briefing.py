@@ -11,11 +11,11 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from lessond.agents.places import project_of
 from lessond.config.folders import DEFAULT_USER, Folders, home_of
 from lessond.errors import ConfigError, LessondError
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Layer
+from lessond.places import project_of
 from lessond.store.restoring import finish_restore
 from lessond.text.display import as_rule, estimate_tokens, excerpt
 from lessond.text.files import read_text

@@ -8,12 +8,12 @@ from typing import Any
 from lessond.app import App
 from lessond.app.inbox import View
 from lessond.delivery import deliveries
+from lessond.delivery.showing import outcomes
 from lessond.evolution.schedule import past_runs
 from lessond.handlers import decisions
 from lessond.handlers.status import status
 from lessond.lessons import patterns
 from lessond.lessons.assessment import Assessment, Assessor, learning_stats
-from lessond.lessons.previews import outcome
 from lessond.lessons.stages import LADDER, Stage
 from lessond.report.rules import Headline, RuleStanding, headline
 from lessond.skills import score_history
@@ -96,9 +96,7 @@ def _comparable(tx: ReadTx, latest: Scored) -> dict[datetime, float]:
 
 def _rules(tx: ReadTx, assessor: Assessor) -> list[RuleStanding]:
     rules = [
-        RuleStanding(
-            assessor.assess(pattern), tuple(map(outcome, deliveries.of_pattern(tx, pattern.id)))
-        )
+        RuleStanding(assessor.assess(pattern), outcomes(deliveries.of_pattern(tx, pattern.id)))
         for pattern in patterns.at_stages(tx, [Stage.CONFIRMED])
     ]
     return sorted(rules, key=lambda rule: rule.rank)

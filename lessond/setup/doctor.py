@@ -11,7 +11,7 @@ from lessond.app import App
 from lessond.config.folders import NAME_RULE, is_name
 from lessond.config.llm import Role
 from lessond.delivery.block import rules_in
-from lessond.delivery.targets import targets
+from lessond.delivery.planning import Planner, RuleInForce
 from lessond.delivery.writing import text_of
 from lessond.errors import ConfigError, LessondError
 from lessond.handlers import status
@@ -85,7 +85,9 @@ def _targets(app: App) -> Iterator[Diagnosis]:
     if not installed:
         fix = "Start an agent once, or give it `lessond context`."
         yield Diagnosis("delivery", "warn", "No agent is installed to deliver rules to.", fix)
-    for target in targets(installed, app.env, None):
+    with app.store.read() as tx:
+        planner = Planner(app, tx)
+    for target in planner.destinations(RuleInForce("", "", None)):
         file = Path(os.path.realpath(target.path))
         folder = next(path for path in file.parents if os.path.exists(path))
         try:

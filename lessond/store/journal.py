@@ -77,6 +77,10 @@ def is_ours(tx: ReadTx, path: Path) -> bool:
     return bool(scalar(tx, "SELECT 1 FROM created WHERE path = ?", str(path)))
 
 
+def made_by_us(tx: ReadTx) -> set[Path]:
+    return {Path(path) for (path,) in tx.select("SELECT path FROM created")}
+
+
 def own(tx: Tx, path: Path) -> None:
     tx.execute("INSERT OR IGNORE INTO created VALUES (?)", [str(path)])
 

@@ -5,6 +5,7 @@ A released migration is never edited. To change the format, add one here and rai
 """
 
 import hashlib
+import os
 from importlib.resources import files
 
 from sqlite_utils import Database, Migrations
@@ -27,6 +28,13 @@ def version_2(db: Database) -> None:
         key = hashlib.sha256(path).digest()[:16].hex().encode()
         db.execute("UPDATE logs SET path = ? WHERE path = ?", [key, path])
     _redact_again(db)
+    # Format 1 took a file that had gone, as after `git clean`, for the deletion of its rules.
+    deleted = (
+        "SELECT id, path FROM deliveries WHERE state = 'deleted' AND path NOT LIKE '%/SKILL.md'"
+    )
+    for delivery_id, path in db.execute(deleted).fetchall():
+        if not os.path.exists(path):
+            db.execute("UPDATE deliveries SET state = 'adding' WHERE id = ?", [delivery_id])
     wordings = "SELECT id, rule FROM patterns UNION SELECT pattern_id, rule FROM sightings"
     for pattern_id, rule in db.execute(wordings).fetchall():
         if rule:

@@ -11,7 +11,7 @@ LONGEST_QUOTE = 300
 CUT = "[…]"
 
 _OURS = re.compile(
-    r"<lessond-context>.*?(?:</lessond-context>|\Z)"
+    r"<lessond-(?:context|rules)>.*?(?:</lessond-(?:context|rules)>|\Z)"
     r"|<!-- lessond:begin.*?(?:<!-- lessond:end -->|(?!.*<!-- lessond:end)(?=\n\s*\n)|\Z)"
     # Copied from a rendered page or an agent's reply, a list has lost its marks.
     r"|(?:Rules that the user has approved|What the user has approved or asked to be remembered):"

@@ -154,14 +154,14 @@ def test_a_hard_linked_file_stays_one_file_through_approval_and_undo(home, agent
 
 
 def test_a_comment_for_which_hermes_would_drop_the_file_is_an_obstacle():
-    assert AGENTS["hermes"].objects_to("Never write <!-- prettier-ignore --> in docs.")
-    assert not AGENTS["hermes"].objects_to('Never leave "<!--" in a template.')
+    assert AGENTS["hermes"].objects_to({}, "Never write <!-- prettier-ignore --> in docs.")
+    assert not AGENTS["hermes"].objects_to({}, 'Never leave "<!--" in a template.')
 
 
 def test_a_card_says_where_a_link_leads(home, agents_md):
     (elsewhere := home.path / ".profile").write_text("export A=1\n")
     (home.project / "AGENTS.md").symlink_to(elsewhere)
-    assert notes(home, home.orders(TABS)) == [None, f"a link to {elsewhere}"]
+    assert notes(home, home.orders(TABS)) == [f"a link to {elsewhere}"]
 
 
 def test_corrections_to_different_agents_are_one_pattern_that_teaches_them_all(home, agents_md):
@@ -286,13 +286,13 @@ def test_a_tracked_target_is_warned_about(home, agents_md):
     (home.project / "AGENTS.md").write_text("# Team\n")
     git(home.project, "init")
     git(home.project, "add", "AGENTS.md")
-    assert notes(home, home.orders(TABS)) == [None, "tracked by git, so it can be committed"]
+    assert notes(home, home.orders(TABS)) == ["tracked by git, so it can be committed"]
 
 
 def test_a_project_folder_that_cannot_be_looked_at_stops_nothing(home):
     (home.path / ".hermes").mkdir()
     home.approve(home.keeps_saying(project=f"/{'x' * 300}"))
-    assert [note.partition(":")[0] for note in notes(home, 1)] == ["undelivered"] * 2
+    assert [note.partition(":")[0] for note in notes(home, 1)] == ["undelivered"]
 
 
 def test_a_hand_edit_with_a_stray_byte_or_a_secret_is_stored_without_them(home):
@@ -306,11 +306,11 @@ def test_a_hand_edit_with_a_stray_byte_or_a_secret_is_stored_without_them(home):
     assert token.encode() not in home.stored_bytes()
 
 
-def test_a_file_that_a_newer_one_hides_no_longer_counts_as_delivered(home, agents_md):
+def test_a_rule_moves_to_the_file_that_has_come_to_hide_its_own(home, agents_md):
     home.approve(home.orders(TABS), Scope.GLOBAL)
-    agents_md.with_name("AGENTS.override.md").write_text("# Instead\n")
+    (override := agents_md.with_name("AGENTS.override.md")).write_text("# Instead\n")
     home.catch_up()
-    assert "codex now loads AGENTS.override.md" in home.status()["warnings"][0]
+    assert ("tabs" in override.read_text(), agents_md.read_text()) == (True, "# Mine\n")
 
 
 def test_later_evidence_does_not_move_the_project_that_was_shown(home):

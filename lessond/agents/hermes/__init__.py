@@ -132,9 +132,9 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
     return [Slot(candidates, (project / "AGENTS.md",), _INSTRUCTION_CHARS, skips_empty=True)]
 
 
-def _objects_to(rule: str) -> str | None:
+def _objects_to(env: Env, rule: str) -> str | None:
     found = _LOOKS_HOSTILE.search(rule)
-    return found[0].strip() if found else None
+    return f"Hermes refuses a whole file that says “{found[0].strip()}”" if found else None
 
 
 AGENT = Agent(

@@ -2,11 +2,10 @@
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, View
-from lessond.delivery import deliveries
-from lessond.delivery.deliveries import Destination
+from lessond.delivery import deliveries, showing
 from lessond.errors import InputError, LessondError
-from lessond.lessons import patterns, previews, rules, sightings
-from lessond.lessons.destinations import choices
+from lessond.lessons import destinations, patterns, rules, sightings
+from lessond.lessons.destinations import choices, files_for
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.policy import current_policy
 from lessond.lessons.policy.steering import StandingAnswer
@@ -21,34 +20,39 @@ from lessond.text.display import counted
 
 
 class Adoption:
-    accepts = frozenset({"scope"})
+    accepts = frozenset({"scope", "share"})
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
         pattern = pattern_of(tx, proposal)
         how_often = said_how_often(tx, pattern)
         if proposal.state is ProposalState.APPROVED:
             written = deliveries.of_pattern(tx, pattern.id)
-            files = tuple(map(previews.outcome, written))
+            files = showing.outcomes(written)
             answers = [
                 Answer(_label(pattern.reach), pattern.reach.scope, pattern.reach.place, files)
             ]
             replaced = proposal.details_as(AdoptionDetails)["replaced"]
             notes = [f"Replaced: {old['rule']}" for old in replaced]
-            if pattern.stage is Stage.CONFIRMED and not written:
+            if pattern.stage is Stage.CONFIRMED and not (written or pattern.is_own_rule):
                 notes.append("Undelivered: no agent on this machine has a file for it.")
             places = [delivery.destination for delivery in written]
-            diff = previews.preview(places, proposal.title, [], done=True)
+            diff = showing.preview(places, proposal.title, [], done=True)
         else:
-            options = choices(app, tx, pattern)
-            offered = _offered(app, list(options))
-            answers, default = [_answer(r, options[r], pattern.rule) for r in offered], offered[0]
+            options = choices(tx, pattern)
+            planned = {r: files_for(app, tx, pattern, r) for r in _offered(app, options)}
+            answers = [
+                Answer(_label(r), r.scope, r.place, showing.to_change(planned[r])) for r in planned
+            ]
+            default, places = next(iter(planned.items()))
             olds = {old.id: old for r in options for old in replaced_by(tx, pattern, r)}.values()
             notes = [f"Retires the opposite rule ({old.reach}): {old.rule}" for old in olds]
             if len(answers) > 1 and any(old.reach == EVERYWHERE for old in olds):
                 notes.append("“Only here” makes an exception instead, and keeps that rule.")
             going = replaced_by(tx, pattern, default)
             removing = [d for old in going for d in deliveries.of_pattern(tx, old.id)]
-            diff = previews.preview(options[default], pattern.rule, removing)
+            diff = showing.preview(places, pattern.rule, removing)
+        for_team = pattern.shared and proposal.state is ProposalState.APPROVED
+        notes += showing.remarks(places, for_team=for_team)
         if line := pattern.own_line:
             says = "already says" if pattern.is_own_rule else "says otherwise"
             notes.append(f"{app.short(line.path)} {says}: {line.text}")
@@ -56,13 +60,13 @@ class Adoption:
             heading=f"{'Reversal' if proposal.kind == 'reversal' else 'New rule'}, {how_often}",
             text=pattern.rule,
             notes=tuple(notes),
-            quotes=previews.quotes(tx, pattern.id),
+            quotes=destinations.quotes(tx, pattern.id),
             answers=tuple(answers),
             diff=diff,
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
-        adopt(app, tx, proposal, choice.scope, cause)
+        adopt(app, tx, proposal, choice, cause)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         pattern = pattern_of(tx, proposal)
@@ -96,10 +100,12 @@ class Adoption:
         keep_proposal_in_step(app, tx, pattern.id)
 
 
-def adopt(app: App, tx: Tx, proposal: Proposal, scope: Scope | None, cause: str) -> None:
+def adopt(app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
     pattern = pattern_of(tx, proposal)
-    options = choices(app, tx, pattern)
-    scope = scope or _offered(app, list(options))[0].scope
+    options = choices(tx, pattern)
+    scope = choice.scope or (Scope.PROJECT if choice.share else _offered(app, options)[0].scope)
+    if choice.share and scope is not Scope.PROJECT:
+        raise InputError("Only a project's rule can be shared with its team. Name the project.")
     reach = next((reach for reach in options if reach.scope is scope), None)
     if reach is None:
         raise InputError(
@@ -109,8 +115,10 @@ def adopt(app: App, tx: Tx, proposal: Proposal, scope: Scope | None, cause: str)
     replaced = replaced_by(tx, pattern, reach)
     rules.confirm(app, tx, pattern.id, reach, cause)
     snapshots = [rules.retire(app, tx, old, f"reversed: {cause}") for old in replaced]
-    for destination in options[reach]:
-        deliveries.add(tx, pattern.id, destination, pattern.rule)
+    patterns.update(tx, pattern.id, shared=choice.share)
+    # The files of any other rule are planned after the commit, and again whenever they change.
+    for skill in files_for(app, tx, pattern, reach) if scope is Scope.SKILL else ():
+        deliveries.add(tx, pattern.id, skill, pattern.rule)
     proposals.update(tx, proposal.id, details=AdoptionDetails(replaced=snapshots))
 
 
@@ -121,11 +129,6 @@ def pattern_of(tx: ReadTx, proposal: Proposal) -> Pattern:
 
 def said_how_often(tx: ReadTx, pattern: Pattern) -> str:
     return f"said {counted(sightings.tally(tx, pattern.id).count, 'time')}"
-
-
-def _answer(reach: Reach, places: list[Destination], rule: str) -> Answer:
-    files = tuple(previews.to_change(place, rule) for place in places)
-    return Answer(_label(reach), reach.scope, reach.place, files)
 
 
 def _label(reach: Reach) -> str:

@@ -6,12 +6,11 @@ from typing import TypedDict
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, FileNote, View, unified_diff
-from lessond.delivery import deliveries
-from lessond.delivery.deliveries import Destination
+from lessond.delivery import deliveries, showing
 from lessond.delivery.writing import text_of
 from lessond.errors import LessondError
-from lessond.lessons import patterns, previews, rules, sightings
-from lessond.lessons.destinations import choices, is_said_of_all_projects
+from lessond.lessons import destinations, patterns, rules, sightings
+from lessond.lessons.destinations import files_for, is_said_of_all_projects
 from lessond.lessons.kinds.adoption import Adoption, pattern_of, said_how_often
 from lessond.lessons.own_rules import own_rules, sentences_in
 from lessond.lessons.patterns import OwnLine, Pattern
@@ -45,7 +44,7 @@ class Replacement(Adoption):
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
         pattern, line = pattern_of(tx, proposal), _line(tx, proposal)
         heading = f"Replace a rule of your own, {said_how_often(tx, pattern)}"
-        quotes = previews.quotes(tx, pattern.id)
+        quotes = destinations.quotes(tx, pattern.id)
         if line is None:
             return View(heading, pattern.rule, quotes=quotes)
         done = {Path(swap["path"]): swap for swap in _swaps(proposal)}
@@ -57,12 +56,17 @@ class Replacement(Adoption):
                     diff += unified_diff(path, _put_back(text, proposal, done[path]), text)
                 else:
                     diff += unified_diff(path, text, _replaced(text, path, line, pattern.rule)[0])
-        further = _further(app, tx, pattern, line)
-        diff += previews.preview(further, pattern.rule, [], done=bool(done))
-        paths += [destination.path for destination in further]
-        describe = previews.about_to_change if proposal.state is ProposalState.OPEN else FileNote
-        answers = (Answer("Replace", files=tuple(map(describe, paths))),)
-        notes = (f"In place of: {line.text}",)
+        if done:
+            written = deliveries.of_pattern(tx, pattern.id)
+            further = [delivery.destination for delivery in written]
+            files = (*map(FileNote, paths), *showing.outcomes(written))
+        else:
+            reach = _reach(tx, pattern, line)
+            further = files_for(app, tx, pattern, reach, said_in=paths)
+            files = (*map(showing.about_to_change, paths), *showing.to_change(further))
+        diff += showing.preview(further, pattern.rule, [], done=bool(done))
+        answers = (Answer("Replace", files=files),)
+        notes = (f"In place of: {line.text}", *showing.remarks(further, for_team=False))
         return View(heading, pattern.rule, notes, quotes, answers, "Keep mine", diff)
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
@@ -77,10 +81,7 @@ class Replacement(Adoption):
             at = len(text) - len(text.split(swap["new"], swap["nth"] + 1)[-1]) - len(swap["new"])
             written += [span.text for span in sentences_in(text) if span.end > at][:1]
 
-        further = _further(app, tx, pattern, line)
-        reach = Reach(Scope.PROJECT, line.project) if line.project and not further else EVERYWHERE
-        for destination in further:
-            deliveries.add(tx, pattern.id, destination, pattern.rule)
+        reach = _reach(tx, pattern, line)
         displaced = replaced_by(tx, pattern, reach)
         # Of a rule with several sentences, the first is the one that is tracked.
         now_says = line._replace(text=next(iter(written), pattern.rule), relation=Relation.SAME)
@@ -115,11 +116,11 @@ def _swaps(proposal: Proposal) -> list[_Swap]:
     return proposal.details_as(_Details)["swaps"] if approved else []
 
 
-def _further(app: App, tx: ReadTx, pattern: Pattern, line: OwnLine) -> list[Destination]:
-    """List the global files too, if a lesson said of all projects replaces a project's line."""
+def _reach(tx: ReadTx, pattern: Pattern, line: OwnLine) -> Reach:
+    """Said of all projects, it must reach further than one project's line does."""
     seen = sightings.of_pattern(tx, pattern.id).values()
-    is_wider = line.project and any(map(is_said_of_all_projects, seen))
-    return choices(app, tx, pattern)[EVERYWHERE] if is_wider else []
+    is_wider = not line.project or any(map(is_said_of_all_projects, seen))
+    return EVERYWHERE if is_wider else Reach(Scope.PROJECT, line.project)
 
 
 def _files_with(app: App, line: OwnLine) -> list[Path]:

@@ -2,10 +2,9 @@
 
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, View
-from lessond.delivery import deliveries
-from lessond.delivery.deliveries import DeliveryState
+from lessond.delivery import deliveries, showing
 from lessond.errors import LessondError
-from lessond.lessons import previews, rules
+from lessond.lessons import destinations, rules
 from lessond.lessons.kinds.adoption import pattern_of
 from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.stages import Stage
@@ -26,16 +25,15 @@ class Retirement:
         if wording:
             notes.append(f"New wording: {wording}")
         is_open = proposal.state is ProposalState.OPEN
-        changing = (previews.to_change(place, wording or "") for place in places)
-        files = changing if is_open else map(previews.outcome, written)
+        files = showing.to_change(places) if is_open else showing.outcomes(written)
         return View(
             heading="Reword or retire a rule" if proposal.kind == "revise" else "Retire a rule",
             text=details["former"]["rule"] if "former" in details else pattern.rule,
             notes=tuple(notes),
-            quotes=previews.quotes(tx, pattern.id),
-            answers=(Answer("Reword" if wording else "Retire", files=tuple(files)),),
+            quotes=destinations.quotes(tx, pattern.id),
+            answers=(Answer("Reword" if wording else "Retire", files=files),),
             refusal="Keep",
-            diff=previews.preview(places if wording else [], wording or "", written) * is_open,
+            diff=showing.preview(places if wording else [], wording or "", written) * is_open,
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
@@ -45,7 +43,7 @@ class Retirement:
             former = rules.take_out(tx, pattern)
             rules.reword(tx, pattern.id, wording)
             for delivery in kept:
-                if delivery.state in (DeliveryState.ADDING, DeliveryState.WRITTEN):
+                if delivery.destination.is_skill and delivery.is_live:
                     deliveries.add(tx, pattern.id, delivery.destination, wording)
         else:
             former = rules.retire(app, tx, pattern, cause)

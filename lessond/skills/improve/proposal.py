@@ -4,13 +4,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from lessond.agents.places import is_managed
+from lessond.agents.agent import is_managed
 from lessond.app import App
 from lessond.app.inbox import Answer, Choice, View
 from lessond.delivery import file_edits
 from lessond.delivery.file_edits import FileEdit
+from lessond.delivery.showing import about_to_change
 from lessond.errors import InputError, LessondError
-from lessond.lessons.previews import about_to_change
 from lessond.skills import score_history
 from lessond.skills.improve.failures import FailureMemory, RepairDecision, RepairOutcome
 from lessond.skills.skill import SKILL_FILE, Skill, load_skill

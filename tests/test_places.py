@@ -1,6 +1,7 @@
 import pytest
 
-from lessond.agents.places import is_managed, project_of
+from lessond.agents.agent import is_managed
+from lessond.places import project_of
 
 
 def test_subfolders_and_worktrees_fold_into_their_repository(home):

@@ -1,0 +1,15 @@
+"""The files in the data folder through which lessond and its hook speak to each other."""
+
+FOLDER = "hook"
+EVERYWHERE = ""  # as a key, in place of a project's root
+
+# Written by lessond.
+RULES = "rules.json"  # {agent: {project: {"file", "loads", "loads_in_subfolders"}}}
+PROJECTS = "projects.json"  # {project: its `places.Identity`}
+MEMORY = "memory.json"  # {project: the text to give there, global memories included}
+NOTICE = "notice.json"  # {"text": a line for the person}
+
+# Written by the hook.
+STARTS = "starts.jsonl"  # {"agent", "conversation", "at", "cwd", "tags"} for each conversation
+TOLD = "told"  # its time is when the person last saw the notice
+FAULT = "fault.txt"

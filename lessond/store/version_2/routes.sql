@@ -1,0 +1,1 @@
+ALTER TABLE patterns ADD COLUMN shared INTEGER NOT NULL DEFAULT 0;  -- in the team's own files
