@@ -32,8 +32,8 @@ def turns(paths: list[Path], as_json: AsJson = False) -> None:
             "at": stamp(message.at),
             "project": message.origin.project,
             "skill": message.origin.skill,
-            "text": message.message.text,
-            "previous": message.message.previous,
+            "text": message.text,
+            "previous": message.exchange.previous,
         }
         for message in preview(load_app(), paths)
     ]

@@ -130,7 +130,7 @@ def _details(tx: ReadTx, assessment: Assessment) -> Json:
                 "agent": sighting.source.agent,
                 "conversation": sighting.source.conversation,
                 "project": sighting.source.origin.project,
-                "quote": sighting.source.message.text,
+                "quote": sighting.source.text,
                 "rule": sighting.lesson.rule,
                 "suggested_scope": sighting.lesson.scope,
             }

@@ -95,7 +95,7 @@ class Slicer:
         for message in messages:
             day = Day(agent, message.conversation, local_day(message.at))
             if self._counts(day, message.at):
-                texts[day, message.origin.project].add(message.message.text)
+                texts[day, message.origin.project].add(message.text)
         return {key: words("\n".join(group)) for key, group in texts.items()}
 
 
@@ -119,10 +119,10 @@ def messages_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
 
 
 def _trimmed(message: Message) -> Message:
-    text = trimmed(message.message.text)
-    if text == message.message.text:
+    text = trimmed(message.text)
+    if text == message.text:
         return message
-    return replace(message, message=Exchange(text, message.message.previous))
+    return replace(message, exchange=Exchange(text, message.exchange.previous))
 
 
 def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:

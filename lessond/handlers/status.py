@@ -115,7 +115,7 @@ def _unread_language(app: App, tx: ReadTx) -> Iterator[str]:
     if app.settings.llm is None:
         from lessond.lessons.languages import count_beyond_offline
 
-        latest = [message.message.text for message in messages.latest(tx, _LATEST_WEIGHED).values()]
+        latest = [message.text for message in messages.latest(tx, _LATEST_WEIGHED).values()]
         if count := count_beyond_offline(latest):
             yield (
                 f"{count} of your last {counted(len(latest), 'message')} are in a language that "

@@ -60,7 +60,7 @@ def opposite_rules(tx: ReadTx, pattern: Pattern) -> list[Pattern]:
 
 def is_said_of_all_projects(sighting: Sighting) -> bool:
     is_global = sighting.lesson.scope is Scope.GLOBAL
-    return is_global and "everywhere" in cues_in(sighting.source.message.text)
+    return is_global and "everywhere" in cues_in(sighting.source.text)
 
 
 def project_in_question(tx: ReadTx, pattern: Pattern) -> str | None:
@@ -102,7 +102,7 @@ def files_for(
 
 def quotes(tx: ReadTx, pattern_id: int) -> tuple[Quote, ...]:
     return tuple(
-        Quote(m.at, m.agent, m.origin.project, excerpt(m.message.text, _QUOTE_CHARS))
+        Quote(m.at, m.agent, m.origin.project, excerpt(m.text, _QUOTE_CHARS))
         for m in (seen.source for seen in sightings.of_pattern(tx, pattern_id, _QUOTES).values())
     )
 

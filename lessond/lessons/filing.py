@@ -109,8 +109,8 @@ def sighting_in(source: Message, quote: str, reading: Reading, finder: Finder) -
     assert reading.lesson
     # A lasting wording beats a doubtful one.
     weight = _WEIGHTS[finder] + 2 * reading.durable + reading.confidence
-    quoted = replace(source, message=Exchange(quote, source.message.previous))
-    template = None if reading.durable else _template(source.message.text)
+    quoted = replace(source, exchange=Exchange(quote, source.exchange.previous))
+    template = None if reading.durable else _template(source.text)
     return Sighting(quoted, reading.lesson, reading.durable, weight, finder, template)
 
 

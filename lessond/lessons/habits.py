@@ -91,7 +91,7 @@ def _candidates(
         if due or pattern.judged_at_count is None:
             seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
             quotes = {
-                sighting.source.conversation: sighting.source.message.text
+                sighting.source.conversation: sighting.source.text
                 for sighting in seen
                 if not projects.ignores(sighting.source)
             }
@@ -197,7 +197,7 @@ def _word(app: App, tx: Tx, pattern: Pattern, habit: Habit) -> None:
 def _may_be_dropped(tx: ReadTx, pattern: Pattern) -> bool:
     """Only the user, and not the model, may turn down an explicit standing order."""
     seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
-    ordered = any(s.lesson.standing and "standing" in cues_in(s.source.message.text) for s in seen)
+    ordered = any(s.lesson.standing and "standing" in cues_in(s.source.text) for s in seen)
     return _may_be_reworded(tx, pattern) and not (ordered or pattern.raised_to)
 
 

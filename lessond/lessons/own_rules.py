@@ -209,5 +209,5 @@ def _bears_on(tx: ReadTx, line: OwnLine, pattern: Pattern, projects: list[str | 
         return line.project is None or projects == [line.project]
     # An undo could not bring back a secret, and "in this project" only asks for an exception.
     seen = sightings.of_pattern(tx, pattern.id, _SIGHTINGS_WEIGHED).values()
-    is_an_exception = all("project" in cues_in(sighting.source.message.text) for sighting in seen)
+    is_an_exception = all("project" in cues_in(sighting.source.text) for sighting in seen)
     return "[redacted" not in line.text and not (line.project is None and is_an_exception)

@@ -215,7 +215,7 @@ def _is_due(app: App, waiting: Batch, tokens_left: int) -> bool:
     if is_quiet or len(waiting) >= settings.after_messages:
         return True
     has_room = tokens_left > app.model.settings.daily_tokens / 2
-    exchanges = [message.message for message in waiting.values()]
+    exchanges = [message.exchange for message in waiting.values()]
     return any(
         reading.durable
         or reading.kind is MessageKind.REMEMBER
@@ -230,7 +230,7 @@ def _cut(project: Batch, size: int, most: int) -> Iterator[Batch]:
     for row_id, message in project.items():
         conversations[message.agent, message.conversation].append(row_id)
     ids = [row_id for each in conversations.values() for row_id in each][: size * most]
-    for part in in_calls([project[row_id].message for row_id in ids], size):
+    for part in in_calls([project[row_id].exchange for row_id in ids], size):
         yield {row_id: project[row_id] for row_id in reversed(ids[part])}
 
 
@@ -239,7 +239,7 @@ def _ask(app: App, batch: list[Message], lessons: list[Known] | None) -> list[Un
     rules = () if lessons is None else own_rules(app.env, project)
     context = Context(project, lessons or (), rules, current_policy(app).guidance)
     try:
-        return understand(app, [(s.agent + s.conversation, s.message) for s in batch], context)
+        return understand(app, [(s.agent + s.conversation, s.exchange) for s in batch], context)
     finally:
         app.store.close()  # this thread's connection, through which the spend was recorded
 
@@ -256,7 +256,7 @@ def _file(app: App, batch: Batch, answers: list[Understood]) -> None:
             filing.take_back(batch[row_id])
         for row_id in sorted(present, key=lambda row_id: (batch[row_id].at, row_id)):
             message = batch[row_id]
-            for reading, cited in readings_of(app, message.message, found[row_id]):
+            for reading, cited in readings_of(app, message.exchange, found[row_id]):
                 kinds[row_id] = reading.kind
                 _add(filing, message, reading, cited)
         filing.finish()
@@ -271,7 +271,7 @@ def _add(filing: Filing, message: Message, reading: Reading, cited: Citation | N
         links = link_to(cited.same, Relation.SAME), link_to(cited.against, Relation.OPPOSITE)
         filing.add(sighting_in(message, cited.quote, reading, finder), *links)
     elif reading.lesson:
-        quote = quote_for(message.message.text, reading.lesson.rule)
+        quote = quote_for(message.text, reading.lesson.rule)
         filing.add(sighting_in(message, quote, reading, Finder.GIVEN))
 
 

@@ -128,7 +128,7 @@ def _readable(
 ) -> Iterator[tuple[UncapturedMessage, list[str]]]:
     policy = current_policy(app)
     for message in messages:
-        exchange = message.stored.message
+        exchange = message.stored.exchange
         # Words copied from the agent's reply may be what it had recalled.
         sentences = [own for own in own_words(exchange.text) if own not in exchange.previous]
         if sentences and not policy.forbids(*sentences):

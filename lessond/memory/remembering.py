@@ -50,9 +50,7 @@ def explain_refusals(
         flaws = [_objection(app, note.text) for source, note in heard if source is message]
         if not flaws:
             flaws = [
-                Flaw.FORBIDDEN
-                if current_policy(app).forbids(message.stored.message.text)
-                else Flaw.EMPTY
+                Flaw.FORBIDDEN if current_policy(app).forbids(message.stored.text) else Flaw.EMPTY
             ]
         when = f"{message.stored.at.astimezone():%Y-%m-%d %H:%M}"
         refusals += [

@@ -26,7 +26,7 @@ class UncapturedMessage:
     @cached_property
     def says_remember(self) -> bool:
         """Whether the words themselves ask for it, whatever the reading made of them."""
-        return says_remember(own_words(self.stored.message.text))
+        return says_remember(own_words(self.stored.text))
 
     @property
     def asks_to_remember(self) -> bool:

@@ -98,7 +98,7 @@ def findings(app: App) -> dict[str, Any]:
 
 def _evidence(tx: ReadTx, pattern_id: int) -> dict[str, Any]:
     seen = sightings.of_pattern(tx, pattern_id, _SIGHTINGS_WEIGHED).values()
-    latest = {sighting.source.conversation: sighting.source.message.text for sighting in seen}
+    latest = {sighting.source.conversation: sighting.source.text for sighting in seen}
     asked = proposals.about(tx, pattern_id, ProposalState.OPEN)
     is_the_models = any(sighting.found_by is Finder.MODEL for sighting in seen)
     return {

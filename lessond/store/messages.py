@@ -30,8 +30,12 @@ class Message:
     conversation: str
     at: datetime
     origin: Origin
-    message: Exchange
+    exchange: Exchange  # its text, and the end of the reply before it
     folder: str | None = None  # where the agent ran, which may be below the project or a link
+
+    @property
+    def text(self) -> str:
+        return self.exchange.text
 
     @classmethod
     def of(cls, row: Row, text: str) -> "Message":
@@ -50,7 +54,7 @@ class Message:
         return (
             *(self.agent, self.id, self.conversation, stamp(self.at), local_day(self.at)),
             *(self.origin.project, self.origin.skill),
-            *(_kept(self.message.text), self.message.previous),
+            *(_kept(self.text), self.exchange.previous),
         )
 
 
@@ -73,7 +77,7 @@ def refill(tx: Tx, messages: Iterable[Message]) -> None:
     tx.conn.executemany(
         "UPDATE turns SET text = ?, read_by = NULL WHERE (agent, conversation, day, message) ="
         " (?, ?, ?, ?) AND text = '' AND +read_by = 'offline' AND failed_readings = 0",
-        ((_kept(m.message.text), m.agent, m.conversation, local_day(m.at), m.id) for m in messages),
+        ((_kept(m.text), m.agent, m.conversation, local_day(m.at), m.id) for m in messages),
     )
 
 

@@ -32,18 +32,18 @@ def read_offline(app: App, messages: Sequence[Exchange]) -> list[Reading]:
 def learn_offline(app: App, waiting: dict[int, Message]) -> None:
     """File the lessons in these messages, which come by row id, oldest first."""
     policy = current_policy(app)
-    detected = {row_id: detect(message.message) for row_id, message in waiting.items()}
+    detected = {row_id: detect(message.exchange) for row_id, message in waiting.items()}
     with app.store.write() as tx:
         filing, kinds = Filing(app, tx), {}
         for row_id, message in waiting.items():
             # The user may have had it forgotten while it was being read.
             if not messages.is_still(tx, row_id, message):
                 continue
-            reading = policy.steer(message.message, detected[row_id])
+            reading = policy.steer(message.exchange, detected[row_id])
             filing.take_back(message)
             if reading.lesson:
                 finder = Finder.OFFLINE if reading == detected[row_id] else Finder.GIVEN
-                quote = quote_for(message.message.text, reading.lesson.rule)
+                quote = quote_for(message.text, reading.lesson.rule)
                 filing.add(sighting_in(message, quote, reading, finder))
             kinds[row_id] = reading.kind
         filing.finish()
@@ -57,7 +57,7 @@ def learn_recurrences(app: App) -> None:
         if keyvalue.get(tx, "recurrences") == state:
             return
         latest = list(messages.latest(tx, _MESSAGES_COMPARED).items())
-    found = recurrences([(s.agent + s.conversation, s.message.text) for _, s in latest])
+    found = recurrences([(s.agent + s.conversation, s.text) for _, s in latest])
     with app.store.write() as tx:
         filing = Filing(app, tx)
         for recurrence in found:
@@ -74,7 +74,7 @@ def _file_recurrence(
         (message, repeat, _patterns_of(tx, message, repeat.quote, rule))
         for repeat in found.repeats
         for row_id, message in [latest[repeat.message]]
-        if messages.is_still(tx, row_id, message) and not policy.forbids(message.message.text, rule)
+        if messages.is_still(tx, row_id, message) and not policy.forbids(message.text, rule)
     ]
     # Its wording may differ from pass to pass, so its pattern is known by its sightings.
     filed = Counter(pattern_id for _, _, known in repeats for pattern_id in known)
@@ -98,7 +98,7 @@ def _patterns_of(tx: ReadTx, message: Message, quote: str, rule: str) -> list[in
 
 def _is_of(sighting: Sighting, quote: str, rule: str) -> bool:
     if sighting.found_by is Finder.RECURRENCE:
-        return sighting.source.message.text == quote
+        return sighting.source.text == quote
     wording = sighting.lesson.rule
     shared = key_terms(wording) & key_terms(rule)
     is_alike = 2 * len(shared) > len(key_terms(rule)) and not is_quoted(wording)
