@@ -12,6 +12,7 @@ from pathlib import Path
 
 from lessond.agents.fields import Record
 from lessond.agents.reader import Reader
+from lessond.agents.wiring import Launcher, Wiring
 from lessond.text.files import decode
 
 # A leading dot or tilde marks the temporary files of rsync, Syncthing and editors.
@@ -112,6 +113,7 @@ class Agent:
     instructions: Callable[[Env, Path | None], list[Slot]] = lambda env, project: []
     # Given a project's root, whether its files are also loaded when the agent starts further down.
     loads_in_subfolders: Callable[[Path], bool] = lambda root: True
+    wiring: Callable[[Env, Launcher], Wiring] | None = None  # None if it cannot be connected
     hook_state: Callable[[Env], HookState] = lambda env: HookState.OFF
     tables: Tables | None = None
     # Given a rule, why the agent would refuse a whole file for it. May raise UncheckedError.
