@@ -27,6 +27,7 @@ from lessond.store import journal
 from lessond.store.database import ReadTx
 from lessond.text.files import decode
 
+_INSTRUCTION_NAMES = (".md", ".MD", ".mdc", ".cursorrules")
 _IMPORT = re.compile(r"(?<!\S)@(\S+)")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 
@@ -151,6 +152,11 @@ class Planner:
         remedy = f"`lessond connect {wanted_by.agent.name}` needs no file"
         if folder and self._real(path) in self._global_files(folder):
             return f"it is loaded in other projects too; {remedy}"
+        # Later runs write unasked, so a link or a setting from a pulled branch must not steer them.
+        real, is_new = self._real(path), f"lessond:{rule.tag}" not in self._text(path)
+        is_astray = folder and not real.is_relative_to(self._real(folder))
+        if folder and (is_astray or not real.name.endswith(_INSTRUCTION_NAMES)) and is_new:
+            return f"{real} is no instruction file of this project; {remedy}"
         for reader in readers:
             agent, before = reader.agent, self._first(reader.slot, set())
             if before and self._real(before) not in self._loaded(reader.slot, {path}):
@@ -160,7 +166,7 @@ class Planner:
                     if why := agent.objects_to(self._app.env, rule.text):
                         return f"{why}; `lessond connect` needs no file"
                 except UncheckedError as error:
-                    if reader is wanted_by and rule.tag not in self._text(path):
+                    if reader is wanted_by and is_new:
                         return f"{error}; {remedy}"
         return None
 

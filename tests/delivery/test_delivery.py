@@ -1,7 +1,5 @@
 import codecs
 import json
-import shutil
-import subprocess
 
 import pytest
 
@@ -9,20 +7,10 @@ from lessond.agents.registry import AGENTS
 from lessond.errors import InputError
 from lessond.scopes import Scope
 from tests.support.home import PNPM
+from tests.support.repositories import git, needs_git
 
 TABS = "indent with tabs."
 ENGLISH = "write commit messages in English."
-
-needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    done = subprocess.run(
-        ["git", *identity, *arguments], cwd=folder, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def tree(folder):
@@ -159,7 +147,7 @@ def test_a_comment_for_which_hermes_would_drop_the_file_is_an_obstacle():
 
 
 def test_a_card_says_where_a_link_leads(home, agents_md):
-    (elsewhere := home.path / ".profile").write_text("export A=1\n")
+    (elsewhere := home.project / "NOTES.md").write_text("Be kind.\n")
     (home.project / "AGENTS.md").symlink_to(elsewhere)
     assert notes(home, home.orders(TABS)) == [f"a link to {elsewhere}"]
 
