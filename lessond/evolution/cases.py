@@ -9,9 +9,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from lessond.errors import InputError
+from lessond.log import log
 from lessond.skills.skill import MAX_BYTES, Skill
 from lessond.text.files import read_text
 from lessond.text.redaction import redact
@@ -85,10 +86,15 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=vars).encode()).hexdigest()[:16]
 
 
+class _Assertion(BaseModel):
+    text: str = Field("", validation_alias=AliasChoices("text", "description", "assertion"))
+
+
 class _Eval(BaseModel):
     prompt: _Text
     expected_output: str | None = None
-    expectations: list[_Text] | None = None
+    expectations: list[str | _Assertion] | None = None
+    assertions: list[str | _Assertion] | None = None
     files: list[str] | None = None
 
 
@@ -169,14 +175,19 @@ def _evals(skill: Skill) -> list[Case]:
     except ValidationError as error:
         raise _broken(skill.folder / EVALS_FILE, error) from error
     cases = []
-    for item in listed:
-        wanted = item.expectations or filter(None, [item.expected_output])
-        good = tuple(Signal(redact(expectation)) for expectation in wanted)
+    for number, item in enumerate(listed, 1):
+        checks = (*(item.expectations or ()), *(item.assertions or ()))
+        wanted = [each if isinstance(each, str) else each.text for each in checks]
+        wanted = list(filter(str.strip, wanted)) or [(item.expected_output or "").strip()]
+        good = tuple(Signal(redact(each)) for each in dict.fromkeys(wanted) if each)
         inputs = {name: skill.files.get(name) for name in item.files or ()}
         # An input that is not text cannot be put in a prompt, and the case means nothing without.
         if good and None not in inputs.values():
             attached = "".join(f"\n\n{name}:\n{content}" for name, content in inputs.items())
             cases.append(new_case(CaseSource.EVALS, redact(item.prompt + attached), good))
+        else:
+            why = "an input file is missing or is not text" if good else "it has no `assertions`"
+            log.warning(f"Eval {number} in {skill.folder / EVALS_FILE} is left out: {why}.")
     return cases
 
 

@@ -14,7 +14,9 @@ from lessond.app.projects import Projects
 from lessond.delivery import deliveries
 from lessond.delivery.block import BrokenBlockError, rules_in, without_block
 from lessond.delivery.writing import text_of
+from lessond.errors import InputError
 from lessond.lessons import patterns
+from lessond.skills.frontmatter import read_frontmatter
 from lessond.store import messages, skills
 from lessond.store.database import ReadTx, Tx
 from lessond.store.skills import InstalledSkill
@@ -31,6 +33,43 @@ def find_skills(roots: Iterable[Path]) -> list[Path]:
         for path in [root] if os.path.isfile(root) else _walk(root, _MAX_DEPTH, visited):
             found.setdefault(os.path.realpath(path), path)
     return list(found.values())
+
+
+def find(app: App, name_or_path: str | Path) -> Path:
+    """Return the SKILL.md that the user means, given its path, its folder or its installed name.
+
+    A name is that of the skill's folder or its `name:`. Of several skills with one name, the
+    current project's is taken, and copies with the same text count as one.
+    """
+    given = Path(name_or_path)
+    if os.path.isfile(given):
+        return given
+    if own := next(_walk(given, 0, set()), None):
+        return own
+    # The user may stand in a project of which no conversation has been read yet.
+    here = _project_roots(app, Path.cwd())
+    for roots in (here, skill_roots(app)):
+        named = [path for path in find_skills(roots) if str(name_or_path) in _names(path)]
+        if len({_installed(path, {}).digest for path in named}) > 1:
+            listed = ", ".join(map(app.short, named))
+            raise InputError(f"Several skills are named {given}: {listed}. Give the path of one.")
+        if named:
+            return named[0]
+    raise InputError(
+        f"{given} is neither a skill's folder nor the name of an installed skill. "
+        "`lessond score --offline` lists those that are installed."
+    )
+
+
+def _project_roots(app: App, folder: Path) -> list[Path]:
+    project = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return [root for agent in AGENTS.values() for root in agent.skill_roots(app.env, project)]
+
+
+def _names(path: Path) -> set[str]:
+    with suppress(OSError, UnicodeError, InputError):
+        return {path.parent.name, read_frontmatter(text_of(path)).string("name")} - {""}
+    return {path.parent.name}
 
 
 @dataclass(frozen=True)
