@@ -64,6 +64,10 @@ class ClaudeReader(Reader):
         elif kind == "attachment" and record["attachment"].get("type") == "queued_command":
             self._locate(record)
             self._attachment(record, record["attachment"])
+        elif kind == "attachment" and record["attachment"].get("type") == "instructions":
+            self._locate(record)
+            for file in record["attachment"]["files"]:
+                self.agent_loaded(string(file["path"]), string(file["content"]))
         elif kind == "queue-operation":
             self._queue(record)
         elif kind == "system" and record.get("subtype") == "turn_duration":

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from lessond.agents.fields import Record, mapping, parse, without_surrogates
-from lessond.agents.records import Batch, LoggedMessage, ToolCall
+from lessond.agents.records import Batch, LoadedFile, LoggedMessage, ToolCall
 from lessond.text.dates import moment
 from lessond.text.redaction import redact
 
@@ -23,6 +23,7 @@ _SUBJECT_KEYS = (
     *("command", "cmd", "pattern", "query", "url"),
     *("file_path", "path", "absolute_path", "notebook_path", "dir_path", "skill", "name"),
 )
+_RULE_TAG = re.compile(r"<!-- lessond:([0-9a-f]{6}) -->")
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 _WRAPPED_COMMAND = re.compile(r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")')
 _SKILL_READ = re.compile(
@@ -140,6 +141,12 @@ class Reader(ABC):
         if self.loads_skills_by_reading and (skill := _skill_read_by(text)):
             self.use_skill(skill)
         self.source.batch.tool_calls.append(ToolCall(*self._context(), text))
+
+    def agent_loaded(self, path: str, content: str) -> None:
+        if self._listening and (path := _storable(path)):
+            conversation, at, cwd, _ = self._context()
+            file = LoadedFile(conversation, at, cwd, path, _RULE_TAG.findall(content))
+            self.source.batch.loaded_files.append(file)
 
     @property
     def _listening(self) -> bool:

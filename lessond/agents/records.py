@@ -47,6 +47,17 @@ class ToolCall:
     text: str  # the tool's name with the start of its command or path
 
 
+@dataclass(frozen=True, slots=True)
+class LoadedFile:
+    """An instruction file that the log lists as given to the model."""
+
+    conversation: str
+    at: datetime
+    cwd: str | None
+    path: str
+    tags: list[str]  # those on the lines of our rules, which is all that is kept of its text
+
+
 @dataclass(slots=True)
 class Batch:
     """One bounded read of one log."""
@@ -55,6 +66,7 @@ class Batch:
     cursor: str  # opaque and free of secrets; pass it to the next read
     messages: list[LoggedMessage] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
+    loaded_files: list[LoadedFile] = field(default_factory=list)
     skipped_lines: int = 0
     doubt: str | None = None  # a warning about something that was read anyway, with its fix
     bytes_read: int = 0

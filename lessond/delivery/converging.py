@@ -11,7 +11,7 @@ from typing import Any
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.app.for_hook import prepare
-from lessond.delivery import deliveries, writing
+from lessond.delivery import deliveries, hook_starts, writing
 from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
 from lessond.delivery.planning import Planner, RuleInForce
 from lessond.hook import prepared
@@ -27,6 +27,7 @@ def deliver(app: App, *, recheck: bool = False) -> None:
     `recheck` also looks at everything that may have changed by itself: hand edits, lost files,
     new worktrees and new agents. It retries failures too.
     """
+    hook_starts.take_in(app)
     with journal.writing(app.store):
         journal.carry_out(app.store)
         if recheck:

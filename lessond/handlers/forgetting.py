@@ -12,13 +12,12 @@ from lessond.agents.reading import without_readers, without_replies
 from lessond.app import App, leftovers
 from lessond.app.projects import Projects
 from lessond.config.folders import expand
-from lessond.delivery import deliveries
+from lessond.delivery import deliveries, hook_starts
 from lessond.delivery.writing import obstacle
 from lessond.errors import InputError
 from lessond.evolution.forgetting import forget as forget_evolution
 from lessond.evolution.forgetting import forget_repairs
 from lessond.handlers import cleanup
-from lessond.handlers.slices import forgotten_until
 from lessond.lessons import patterns, sightings
 from lessond.lessons.destinations import project_in_question
 from lessond.lessons.filing import terms_of
@@ -31,7 +30,7 @@ from lessond.memory.writing import at_rest
 from lessond.scopes import EVERYWHERE
 from lessond.store import erasure, logs, model_calls, outbox
 from lessond.store.database import Tx
-from lessond.store.erasure import Place, Traces
+from lessond.store.erasure import Place, Traces, forgotten_until
 from lessond.store.restoring import set_aside
 
 
@@ -70,6 +69,7 @@ def forget_pattern(app: App, pattern_id: int, *, dry_run: bool = False) -> Forgo
 
 def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgotten:
     cleanup.clear(app)
+    hook_starts.take_in(app)
     with at_rest(app.store), app.store.write() as tx:
         gone = erase(tx)
         if dry_run:
@@ -210,6 +210,7 @@ def _forget_readers(app: App, tx: Tx) -> None:
 
 def _erase_copies(app: App, tx: Tx, traces: Traces, older: list[Path]) -> None:
     files, cases = forget_evolution(app, tx, traces)
+    erasure.erase_tags(tx, traces)
     model_calls.forget_replies(tx)
     outbox.drop_messages(tx)
     logs.rewrite_cursors(tx, without_replies)

@@ -8,7 +8,7 @@ from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.handlers.slices import Slice, Slicer
 from lessond.log import log
-from lessond.store import conversations, erasure, keyvalue, logs, messages
+from lessond.store import conversations, erasure, keyvalue, loads, logs, messages
 from lessond.store.database import Tx
 
 _BYTES_TO_A_COMMIT = 16 << 20
@@ -90,6 +90,7 @@ class Intake:
                     messages.refill(tx, [message for message, is_new in met if not is_new])
                 for (day, project), found in piece.subjects.items():
                     conversations.add_words(tx, day, project, found)
+                loads.add(tx, piece.loads)
                 logs.put(tx, piece.progress)
         self._slices, self._bytes, self._messages = [], 0, 0
         if not overtaken:

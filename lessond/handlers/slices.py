@@ -15,7 +15,8 @@ from lessond.app.projects import Projects
 from lessond.scopes import Origin
 from lessond.store.conversations import Day
 from lessond.store.database import local_day
-from lessond.store.erasure import tombstone, with_folders_above
+from lessond.store.erasure import forgotten_until, is_buried, tombstone
+from lessond.store.loads import Load
 from lessond.store.logs import Progress
 from lessond.store.messages import Message
 from lessond.text.cues import Exchange
@@ -35,6 +36,7 @@ class Slice:
     subjects: Subjects = field(default_factory=dict)
     bytes_read: int = 0
     more: bool = False
+    loads: list[Load] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,18 @@ class Slicer:
             self._drop_forgotten(batch)
         taken = [(_trimmed(message), ids) for message, ids in messages_of(batch, self.projects)]
         subjects = self._subjects(batch, [message for message, _ in taken])
-        return Slice(_advanced(progress, log, batch), taken, subjects, batch.bytes_read, batch.more)
+        progress = _advanced(progress, log, batch)
+        return Slice(progress, taken, subjects, batch.bytes_read, batch.more, self._loads(batch))
+
+    def _loads(self, batch: Batch) -> list[Load]:
+        agent, root_of = batch.agent or "", self.projects.root_of
+        found = (
+            Load(
+                agent, file.conversation, file.at, file.path, file.tags, root_of(file.cwd), file.cwd
+            )
+            for file in batch.loaded_files
+        )
+        return [load for load in found if not is_buried(self.tombstones, load)]
 
     def _drop_forgotten(self, batch: Batch) -> None:
         projects, modified = self.projects, datetime.fromtimestamp(batch.modified, UTC)
@@ -97,15 +110,6 @@ class Slicer:
             if self._counts(day, message.at):
                 texts[day, message.origin.project].add(message.text)
         return {key: words("\n".join(group)) for key, group in texts.items()}
-
-
-def forgotten_until(
-    tombstones: Mapping[str, datetime], conversation: str, project: str | None
-) -> datetime | None:
-    """Return when this conversation, its project or a folder above that was last forgotten."""
-    names = [tombstone("project", folder) for folder in with_folders_above(project or "")]
-    names.append(tombstone("conversation", conversation))
-    return max((tombstones[name] for name in names if name in tombstones), default=None)
 
 
 def messages_of(batch: Batch, projects: Projects) -> Iterator[Taken]:

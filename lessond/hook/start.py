@@ -101,9 +101,14 @@ def _not_given_yet(rules: list[str], memory: str, transcript: str) -> tuple[list
 
 def _note_start(folder: str, agent: str, conversation: object, cwd: str, tags: list[str]) -> None:
     start = {"agent": agent, "conversation": conversation, "at": time.time(), "cwd": cwd}
-    with suppress(OSError), open(join(folder, prepared.STARTS), "ab", buffering=0) as file:
-        if file.tell() < _STARTS_KEPT:
-            file.write(f"{json.dumps(start | {'tags': tags})}\n".encode())
+    path = join(folder, prepared.STARTS)
+    for _ in range(3):
+        with suppress(OSError), open(path, "ab", buffering=0) as file:
+            if file.tell() < _STARTS_KEPT:
+                file.write(f"{json.dumps(start | {'tags': tags})}\n".encode())
+            # Otherwise lessond has just taken the file away, and may have read it before this line.
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                return
 
 
 def _is_watched(event: "dict[str, Any]") -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import mmap
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Literal
 
 from lessond.store.conversations import Day, blur_words
 from lessond.store.database import ReadTx, Row, Tx, local_day, rows, stamp, take_rows, update_row
+from lessond.store.loads import Load
 from lessond.text.excerpts import LONGEST_QUOTE, quote_for
 
 Place = Literal["project", "conversation"]
@@ -60,6 +61,21 @@ def tombstones(tx: ReadTx) -> dict[str, datetime]:
     return {digest: datetime.fromisoformat(at) for digest, at in found}
 
 
+def forgotten_until(
+    tombstones: Mapping[str, datetime], conversation: str, project: str | None
+) -> datetime | None:
+    """Return when this conversation, its project or a folder above that was last forgotten."""
+    names = [tombstone("project", folder) for folder in with_folders_above(project or "")]
+    names.append(tombstone("conversation", conversation))
+    return max((tombstones[name] for name in names if name in tombstones), default=None)
+
+
+def is_buried(tombstones: Mapping[str, datetime], load: Load) -> bool:
+    places = (load.project, load.cwd, load.file) if tombstones else ()
+    times = (forgotten_until(tombstones, load.conversation, place) for place in places)
+    return any(until and load.at <= until for until in times)
+
+
 def bury(tx: Tx, place: Place | Literal["day"], name: str, now: datetime) -> None:
     """Record that a place was forgotten, so that its old logs are not read again."""
     tx.execute("REPLACE INTO forgotten VALUES (?, ?)", [tombstone(place, name), stamp(now)])
@@ -74,7 +90,9 @@ def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
             f"SELECT agent, conversation FROM turns WHERE {_inside('folder')} AND NOT {there}"
         )
         there = f"({there} OR (agent, conversation) IN ({worked_in}))"
-    tx.execute(f"DELETE FROM subjects WHERE {there}", [name])
+        tx.execute(f"DELETE FROM loads WHERE {_inside('cwd')} OR {_inside('file')}", [name])
+    for table in ("subjects", "loads"):
+        tx.execute(f"DELETE FROM {table} WHERE {there}", [name])
     seen, messages = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("sightings", "turns"))
     causes = {
         f"said in {row['agent']} conversation {row['conversation']}" for row in messages + seen
@@ -157,6 +175,11 @@ def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
     )
 
 
+def erase_tags(tx: Tx, traces: Traces) -> None:
+    sql = "UPDATE loads SET tags = trim(replace(tags, ?1, '')) WHERE instr(tags, ?1)"
+    tx.conn.executemany(sql, ([mark.removeprefix("lessond:")] for mark in traces.marks))
+
+
 def erase_proposals(tx: Tx, pattern_id: int) -> None:
     tx.execute("DELETE FROM proposals WHERE pattern_id = ?", [pattern_id])
 
@@ -185,6 +208,12 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
     tx.execute(
         "UPDATE turns SET text = '', previous = '', folder = NULL, memories = NULL"
         " WHERE read_by IS NOT NULL AND at < ? AND text != ''",
+        [text_cutoff],
+    )
+    tx.execute("UPDATE loads SET cwd = NULL WHERE at < ? AND cwd IS NOT NULL", [text_cutoff])
+    tx.execute(
+        "DELETE FROM loads WHERE at < ? AND NOT EXISTS (SELECT 1 FROM turns"
+        " WHERE agent = loads.agent AND conversation = loads.conversation)",
         [text_cutoff],
     )
     _cut_old_quotes(tx, text_cutoff)
