@@ -89,3 +89,9 @@ def test_each_page_that_a_file_mentions_exists():
     mention = re.compile(r"(?<![\w@/])docs/[\w/-]+\.(?:md|png)")
     mentioned = [(file, path) for file in files for path in mention.findall(file.read_text())]
     assert [(file, path) for file, path in mentioned if not (ROOT / path).exists()] == []
+
+
+def test_every_file_that_the_architecture_names_is_there():
+    named = re.findall(r"`([\w/]+(?:/|\.py|\.txt))`", (ROOT / "docs/architecture.md").read_text())
+    assert len(named) > 40
+    assert [n for n in named if not ((ROOT / "lessond" / n).exists() or (ROOT / n).exists())] == []

@@ -25,8 +25,7 @@ def named(tx: ReadTx, name: str, project: str | None) -> InstalledSkill | None:
 
 
 def put(tx: Tx, skill: InstalledSkill) -> None:
-    sql = "REPLACE INTO skills (path, name, project, digest) VALUES (?, ?, ?, ?)"
-    tx.execute(sql, [str(skill.path), skill.name, skill.project, skill.digest])
+    tx["skills"].insert(vars(skill) | {"path": str(skill.path)}, replace=True)
 
 
 def remove(tx: Tx, path: Path) -> None:
