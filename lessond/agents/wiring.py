@@ -1,11 +1,23 @@
 """What `lessond connect` puts into an agent: files of its own, and entries in the settings."""
 
+import os
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lessond.agents.fields import Record, mapping, string
+from lessond.config.folders import Folders
+from lessond.errors import InputError
+from lessond.text.files import decode
+
 HOOK_SECONDS = 10  # how long an agent waits for the hook before it goes on without
+# Without -EP, Python would import modules from the project in which the agent works.
+PYTHON_OPTIONS = ("-EP", "-m", "lessond")
+
+_OUR_HOOK = re.compile(r"\blessond'? hook [\w-]+ --data ")
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,7 @@ class Launcher:
     command: tuple[str, ...]
     data: Path
     mcp_env: Mapping[str, str] = field(default_factory=dict)
+    serves_mcp: bool = True  # False without the `mcp` extra, when no server should be listed
 
     def hook(self, agent: str) -> list[str]:
         return [*self.command, "hook", agent, "--data", str(self.data)]
@@ -42,7 +55,7 @@ class SettingsEdit:
     another path added, and `remove` takes that out too.
 
     `remove` need not restore the layout, or drop a table that `add` made and that is now empty:
-    while the file is as `add` left it, `disconnect` puts the old bytes back by itself.
+    unless the user has changed the rest, `disconnect` puts the old bytes back by itself.
     """
 
     path: Path
@@ -55,3 +68,46 @@ class Wiring:
     files: Mapping[Path, str] = field(default_factory=dict)  # lessond's alone
     edits: Sequence[SettingsEdit] = ()  # at most one for each file
     next_step: str | None = None  # what the user has yet to do in the agent, in whole sentences
+
+
+def settings_in(path: Path) -> Record:
+    """What an agent's JSON or TOML file says. Nothing, if it is missing or broken."""
+    from lessond.text import json_edits, toml_edits
+
+    with suppress(OSError, InputError):
+        text = decode(path.read_bytes(), "replace") if os.path.isfile(path) else ""
+        if path.suffix == ".toml":
+            return toml_edits.parse(text)
+        with suppress(InputError):  # the quick way, for the megabytes in ~/.claude.json
+            return mapping(json_edits.parse(text, strict=True))
+        return mapping(json_edits.parse(text))
+    return {}
+
+
+def hooks_of_ours(settings: object, event: str) -> dict[tuple[int, int], Record]:
+    """lessond's entries among hooks in Claude Code's form, by group and by place in the group."""
+    groups = _listed(mapping(mapping(settings).get("hooks")).get(event))
+    return {
+        (number, place): hook
+        for number, group in enumerate(groups)
+        for place, hook in enumerate(_listed(mapping(group).get("hooks")))
+        if _OUR_HOOK.search(string(mapping(hook).get("command")))
+    }
+
+
+def would_run(hook: Record, env: Mapping[str, str]) -> bool:
+    """Whether one of our entries names a program that is still there, and the data in use."""
+    with suppress(ValueError, OSError):
+        words = shlex.split(hook["command"])
+        data = Path(words[words.index("--data") + 1])
+        return os.access(words[0], os.X_OK) and data.resolve() == Folders.of(env).data.resolve()
+    return False
+
+
+def is_our_server(server: object) -> bool:
+    """Whether `connect` wrote this MCP entry, and not the user."""
+    return mapping(server).get("args") == [*PYTHON_OPTIONS, "mcp"]
+
+
+def _listed(value: object) -> list[Record]:
+    return value if isinstance(value, list) else []

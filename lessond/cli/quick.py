@@ -13,6 +13,7 @@ from typing import Any
 from lessond.cli.common import emit
 
 DEFAULT_BUDGET = 1000
+_EVENT_SECONDS = 0.2
 
 
 def ran_directly(arguments: list[str]) -> bool:
@@ -60,6 +61,8 @@ def print_context(project: Path, budget: int, user: str | None, hook: bool, as_j
     from lessond.memory.briefing import context
     from lessond.text.display import estimate_tokens
 
+    if hook and user is None and _is_served_by_our_hook():
+        return
     text = context(os.environ, str(project.absolute()), user, budget)
     if hook:
         output = {"hookEventName": "SessionStart", "additionalContext": text}
@@ -68,6 +71,28 @@ def print_context(project: Path, budget: int, user: str | None, hook: bool, as_j
         print(json.dumps({"context": text, "tokens": estimate_tokens(text)}, indent=2))
     else:
         print(text, end="")
+
+
+def _is_served_by_our_hook() -> bool:
+    """Whether the agent that runs this hand-written hook has since been connected."""
+    import select
+
+    try:
+        # An agent sends its event at once. A person or a script may never close the input.
+        is_sent = not os.isatty(0) and select.select([0], [], [], _EVENT_SECONDS)[0]
+        log = json.loads(os.read(0, 1 << 16) if is_sent else b"")["transcript_path"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    from lessond.agents.agent import HookState
+    from lessond.agents.registry import AGENTS
+
+    # Only Codex starts conversations that have no log.
+    callers = [AGENTS["codex"]]
+    if log:
+        homes = {name: agent.home(os.environ) for name, agent in AGENTS.items() if agent.home}
+        real = Path(log).resolve()
+        callers = [AGENTS[name] for name in homes if real.is_relative_to(homes[name].resolve())]
+    return any(agent.hook_state(os.environ) is HookState.ON for agent in callers)
 
 
 def _context_options(arguments: list[str]) -> dict[str, Any] | None:

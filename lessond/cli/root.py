@@ -20,7 +20,8 @@ from lessond.cli import (
 
 _SECTIONS = {
     "Every day": ("inbox", "show", "approve", "reject", "undo", "add", "status", "report"),
-    "Setting up": ("init", "demo", "run", "service", "doctor", "hook"),
+    "Setting up": ("init", "demo", "connect", "run", "service", "doctor", "hook"),
+    "Leaving": ("disconnect", "uninstall"),
     "Lessons": ("patterns", "pattern", "feedback", "import"),
     "Memory": ("memory", "context", "mcp"),
     "Skills": ("score", "improve", "evolve", "history"),

@@ -15,6 +15,7 @@ from rich.progress import BarColumn, Progress, TimeElapsedColumn
 from lessond.app import App
 from lessond.cli import screen
 from lessond.cli.common import load_app
+from lessond.cli.connecting import offer_to_connect
 from lessond.cli.model_choice import WHAT_IS_SENT, ask_for_model, what_it_costs
 from lessond.cli.review import walk_through, word_it
 from lessond.config.folders import home_of
@@ -66,7 +67,11 @@ class Wizard:
         question = "\nGo through them now? Nothing is written without your yes"
         if self._ask and (lessons := found["repeated"]) and typer.confirm(question, True):
             walk_through(app, (each["proposal"] or word_it(app, each) for each in lessons))
+        if self._ask:
+            offer_to_connect(app)
         screen.say("\nNext:", "bold")
+        if not self._ask:
+            screen.say("  lessond connect           give your agents your rules and memories")
         if waiting := len(reports.inbox(app)):
             screen.say(f"  lessond inbox --review    decide on {counted(waiting, 'proposal')}")
         screen.say("  lessond run               watch your agents, in this terminal")

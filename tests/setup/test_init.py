@@ -102,17 +102,19 @@ def sent(home):
 
 
 def test_one_yes_has_the_users_own_agent_read_an_old_history_and_another_writes_a_rule(home, sent):
-    told = home.in_a_terminal(["init"], ["y", "no token", "", "y", "1"])
+    told = home.in_a_terminal(["init"], ["y", "no token", "", "y", "1", "y"])
     question = told.partition("[y/n]")[0]
     for part in ("your own `claude`", "Anthropic", "3 messages", " tokens", " minute"):
         assert part in question
     assert "1. Install with pnpm." in told
     assert "Install with pnpm." in home.project_rules.read_text()
+    assert "Claude Code is now connected." in told
 
 
 @pytest.mark.parametrize("arguments", [["init"], ["run", "--once"]])
 def test_a_no_sends_nothing(home, sent, arguments):
-    told = home.in_a_terminal(arguments, ["", "n", "", "n"])
+    told = home.in_a_terminal(arguments, ["", "n", "", "n", "n"])
+    assert not (home.path / ".claude/skills/lessond").exists()
     assert told.count("[y/n]") == 2, "Enter alone is no answer"
     assert (sent.exists(), home.status()["model"], len(home.inbox())) == (False, None, 1)
 
@@ -144,6 +146,6 @@ def test_a_habit_that_has_no_wording_yet_is_shown_for_the_user_to_word(home):
         home.says(f"Look into the {task} bug. Don't write code yet.")
     home.env["PATH"] = ""
     wording = "Explain a fix before you write it."
-    told = home.in_a_terminal(["init"], ["1", "", "y", wording, "1"])
+    told = home.in_a_terminal(["init"], ["1", "", "y", wording, "1", "n"])
     assert "“Don't write code yet.”" in told
     assert [(p["rule"], p["stage"]) for p in home.patterns()] == [(wording, "confirmed")]

@@ -8,7 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json_lines, user_home
+from lessond.agents.codex import wiring
+from lessond.agents.codex.wiring import home
 from lessond.agents.fields import (
     Record,
     after_injected_spans,
@@ -159,24 +161,18 @@ def _recognises(path: Path, records: Sequence[Record]) -> bool:
     )
 
 
-def _home(env: Env) -> Path:
-    return folder_from(env, "CODEX_HOME", "~/.codex")
-
-
 def _log_roots(env: Env) -> list[LogRoot]:
-    return [
-        LogRoot(_home(env) / name, recursive=True) for name in ("sessions", "archived_sessions")
-    ]
+    return [LogRoot(home(env) / name, recursive=True) for name in ("sessions", "archived_sessions")]
 
 
 def _skill_roots(env: Env, project: Path | None) -> list[Path]:
     if project:
         return [project / ".agents/skills", project / ".codex/skills"]
-    return [user_home(env) / ".agents/skills", _home(env) / "skills"]
+    return [user_home(env) / ".agents/skills", home(env) / "skills"]
 
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
-    usual, override = ((project or _home(env)) / n for n in ("AGENTS.md", "AGENTS.override.md"))
+    usual, override = ((project or home(env)) / n for n in ("AGENTS.md", "AGENTS.override.md"))
     fallbacks = [project / name for name in _fallback_names(env, project)] if project else []
     candidates = (override, usual, *fallbacks)
     return [Slot(candidates, (usual,), max_bytes=_INSTRUCTION_BYTES, skips_empty=True)]
@@ -184,7 +180,7 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
 
 def _fallback_names(env: Env, project: Path) -> list[str]:
     """The files that Codex is set to load in a project that has no AGENTS.md."""
-    for folder in (project / ".codex", _home(env)):
+    for folder in (project / ".codex", home(env)):
         with suppress(InputError, tomllib.TOMLDecodeError):
             config = tomllib.loads(read_text(folder / "config.toml", _CONFIG_BYTES))
             if isinstance(names := config.get("project_doc_fallback_filenames"), list):
@@ -198,10 +194,12 @@ AGENT = Agent(
     title="Codex",
     reader=CodexReader,
     recognises=_recognises,
-    home=_home,
+    home=home,
     log_roots=_log_roots,
     is_log=lambda folder, name: is_json_lines(name),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    wiring=wiring.wiring,
+    hook_state=wiring.hook_state,
     loads_in_subfolders=lambda root: os.path.exists(root / ".git"),
 )

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json_lines, user_home
+from lessond.agents.claude_code import wiring
+from lessond.agents.claude_code.wiring import home
 from lessond.agents.fields import (
     Record,
     after_injected_spans,
@@ -243,18 +245,14 @@ def _recognises(path: Path, records: Sequence[Record]) -> bool:
     )
 
 
-def _home(env: Env) -> Path:
-    return folder_from(env, "CLAUDE_CONFIG_DIR", "~/.claude")
-
-
 def _skill_roots(env: Env, project: Path | None) -> list[Path]:
     if project:
         return [project / ".claude/skills"]
-    return [_home(env) / "skills", _home(env) / "plugins/cache"]
+    return [home(env) / "skills", home(env) / "plugins/cache"]
 
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
-    folder = project / ".claude" if project else _home(env)
+    folder = project / ".claude" if project else home(env)
     above = [up for up in project.parents if up.is_relative_to(user_home(env))] if project else []
     places = [project, *above] if project else []
     named = [place / name for place in places for name in ("CLAUDE.md", "CLAUDE.local.md")]
@@ -281,9 +279,11 @@ AGENT = Agent(
     title="Claude Code",
     reader=ClaudeReader,
     recognises=_recognises,
-    home=_home,
-    log_roots=lambda env: [LogRoot(_home(env) / "projects", recursive=True)],
+    home=home,
+    log_roots=lambda env: [LogRoot(home(env) / "projects", recursive=True)],
     is_log=lambda folder, name: is_json_lines(name) and not name.startswith("agent-"),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    wiring=wiring.wiring,
+    hook_state=wiring.hook_state,
 )
