@@ -39,6 +39,15 @@ def checkout_of(folder: str, home: "os.PathLike[str] | str") -> str | None:
     return None
 
 
+def worktree_of(folder: str, project: str, home: "os.PathLike[str] | str") -> str | None:
+    """The linked worktree that holds a project's folder. If it is gone, that may be the folder."""
+    if named := _WORKTREE.search(folder):
+        inside = checkout_of(folder, home) or ""
+        return inside if len(inside) > named.start() else folder
+    checkout = checkout_of(folder, home) or folder
+    return None if checkout == project else checkout
+
+
 def with_parents(folder: str) -> list[str]:
     found = [folder]
     while (parent := dirname(found[-1])) != found[-1]:

@@ -20,6 +20,14 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
+class Spot:
+    """Where in its project an agent ran, which decides the files that it finds."""
+
+    worktree: str | None = None  # None in the main checkout
+    in_subfolder: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Reach:
     scope: Scope
     place: str | None = None  # the project's root or the skill's name

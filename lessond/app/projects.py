@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from lessond.config.folders import expand
-from lessond.places import SCRATCH_PREFIX, project_of
+from lessond.places import SCRATCH_PREFIX, project_of, worktree_of
+from lessond.scopes import Spot
 
 if TYPE_CHECKING:  # the processes that read ahead have no use for all that an App imports
     from lessond.app import App
@@ -25,6 +26,7 @@ class Projects:
         self._globs = {*globs, *(real for glob in globs for real in _through_links(glob))}
         self._roots: dict[str, str | None] = {}
         self._ignored: dict[str, bool] = {}
+        self._spots: dict[str, Spot] = {}
 
     def root_of(self, cwd: str | None) -> str | None:
         if not cwd:
@@ -33,6 +35,16 @@ class Projects:
             root = project_of(cwd, self._home)
             self._roots[cwd] = None if Path(root) in (self._home, Path("/")) else root
         return self._roots[cwd]
+
+    def spot_of(self, cwd: str | None) -> Spot:
+        root = self.root_of(cwd)
+        if not (cwd and root and _is_local(cwd)):
+            return Spot()
+        if cwd not in self._spots:
+            folder = os.path.realpath(cwd) if os.path.exists(cwd) else os.path.normpath(cwd)
+            worktree = worktree_of(folder, root, self._home)
+            self._spots[cwd] = Spot(worktree, folder != (worktree or root))
+        return self._spots[cwd]
 
     def is_ignored(self, cwd: str | None) -> bool:
         if not cwd:

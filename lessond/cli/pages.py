@@ -128,13 +128,15 @@ def pattern(found: Json) -> None:
 def _effect(found: Json) -> None:
     if found["headline"]:
         say(f"\n{found['headline']}", "bold")
+    if found["remedy"]:
+        say(f"{found['verdict'].replace('-', ' ').capitalize()}. {found['remedy']}", "yellow")
     if votes := found["votes"]["total"]:
         say(f"It helped in {found['votes']['helped']} of {counted(votes, 'vote')}.")
     if not found["before"]:
         return
     subject = ", ".join(found["subject"])
     say(f"Relevant: conversations {f'that mention {subject}' if subject else 'of any kind'}.")
-    for side, title in (("before", "Before"), ("after", "Since"), ("unreached", "Never reached")):
+    for side, title in (("before", "Before"), ("after", "Since"), ("unreached", "Never loaded")):
         listed = found[side]["conversations"]
         if listed:
             say(f"{title}: {counted(found[side]['repeats'], 'correction')} in {len(listed)}")

@@ -11,7 +11,7 @@ from typing import Any
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.app.for_hook import prepare
-from lessond.delivery import deliveries, hook_starts, writing
+from lessond.delivery import deliveries, hook_starts, loading, writing
 from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
 from lessond.delivery.planning import Planner, RuleInForce
 from lessond.hook import prepared
@@ -32,8 +32,10 @@ def deliver(app: App, *, recheck: bool = False) -> None:
         journal.carry_out(app.store)
         if recheck:
             writing.read_back(app)
+        loading.note_presence(app, looked=recheck)
         _plan(app, everything=recheck)
         if writing.write(app, everything=recheck) or recheck:
+            loading.note_presence(app)
             _prepare_hooks(app)
         contents.sweep(app.store)
 

@@ -126,16 +126,6 @@ def of_pattern(tx: ReadTx, pattern_id: int) -> list[Delivery]:
     return _select(tx, "pattern_id = ?", pattern_id)
 
 
-def reached(tx: ReadTx, pattern_id: int) -> dict[str, datetime]:
-    """Since when each agent has had the rule."""
-    return {
-        agent: delivery.written_at
-        for delivery in of_pattern(tx, pattern_id)
-        if delivery.state is DeliveryState.WRITTEN and delivery.written_at and not delivery.problem
-        for agent in delivery.destination.agents or [ANY_AGENT]
-    }
-
-
 def to_file(tx: ReadTx, path: Path) -> list[Delivery]:
     return _select(tx, "path = ?", str(path))
 

@@ -86,4 +86,4 @@ def _is_sure(app: App, tx: ReadTx, proposal_id: int) -> bool:
     pattern = pattern_of(tx, proposal)
     if proposal.kind != "rule" or proposals.was_ever_decided(tx, pattern.id):
         return False
-    return Assessor(tx, app.now()).assess(pattern).confidence >= CONFIDENT
+    return Assessor(app, tx).assess(pattern).confidence >= CONFIDENT

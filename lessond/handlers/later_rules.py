@@ -19,11 +19,11 @@ from lessond.delivery.planning import hook_file
 from lessond.delivery.writing import text_of
 from lessond.lessons import patterns, rules
 from lessond.lessons.patterns import Pattern
-from lessond.lessons.stage_changes import ADOPTING
 from lessond.lessons.stages import Stage
 from lessond.scopes import EVERYWHERE, Reach, Scope
 from lessond.store import journal, keyvalue, messages, proposals, skills
 from lessond.store.database import ReadTx, Tx
+from lessond.store.proposals import ADOPTING
 from lessond.text.display import as_rule
 from lessond.text.similarity import Relation, compare, key_terms
 

@@ -23,7 +23,7 @@ from lessond.text.words import words
 
 def list_patterns(app: App, stages: Iterable[Stage] = SHOWN) -> list[Json]:
     with app.store.read() as tx:
-        assessor = Assessor(tx, app.now())
+        assessor = Assessor(app, tx)
         return [_summary(assessor.assess(pattern)) for pattern in patterns.at_stages(tx, stages)]
 
 
@@ -34,7 +34,7 @@ def describe_pattern(app: App, pattern_id: int) -> Json:
 
 def describe_patterns(app: App, stages: Iterable[Stage]) -> list[Json]:
     with app.store.read() as tx:
-        assessor = Assessor(tx, app.now())
+        assessor = Assessor(app, tx)
         return [_details(tx, assessor.assess(p)) for p in patterns.at_stages(tx, stages)]
 
 
@@ -47,7 +47,7 @@ def search_patterns(app: App, query: str, limit: int) -> list[Json]:
     with app.store.read() as tx:
         live = patterns.at_stages(tx, [*LADDER, Stage.CONFIRMED]) if phrase else []
         best = sorted(filter(score, live), key=lambda p: (-score(p), p.stage != Stage.CONFIRMED))
-        assessor = Assessor(tx, app.now())
+        assessor = Assessor(app, tx)
         return [_summary(assessor.assess(pattern)) for pattern in best[: max(0, limit)]]
 
 
@@ -101,11 +101,13 @@ def _summary(assessment: Assessment) -> Json:
         "effectiveness": assessment.effectiveness,
         "flagged": assessment.flagged,
         "headline": assessment.headline(),
+        "verdict": assessment.verdict and assessment.verdict.value,
+        "remedy": assessment.remedy,
     }
 
 
 def _pattern(app: App, tx: ReadTx, pattern_id: int) -> Json:
-    return _details(tx, Assessor(tx, app.now()).assess(patterns.get(tx, pattern_id)))
+    return _details(tx, Assessor(app, tx).assess(patterns.get(tx, pattern_id)))
 
 
 def _details(tx: ReadTx, assessment: Assessment) -> Json:

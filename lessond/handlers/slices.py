@@ -116,8 +116,9 @@ def messages_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
     for turn in batch.messages:
         origin = Origin(projects.root_of(turn.cwd), turn.skill)
         exchange = Exchange(redact(turn.text), turn.previous)
+        where = (turn.cwd, projects.spot_of(turn.cwd))
         message = Message(
-            batch.agent or "", turn.id, turn.conversation, turn.at, origin, exchange, turn.cwd
+            batch.agent or "", turn.id, turn.conversation, turn.at, origin, exchange, *where
         )
         yield message, {turn.id, turn.copy_of or turn.id}
 

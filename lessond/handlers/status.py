@@ -12,7 +12,7 @@ from typing import Any
 from lessond.app import App
 from lessond.delivery import deliveries
 from lessond.evolution.schedule import evolution_status
-from lessond.lessons import patterns
+from lessond.lessons import never_loaded, patterns
 from lessond.lessons.policy import current_policy, policy_file
 from lessond.lessons.stages import Stage
 from lessond.memory.notices import notices
@@ -89,6 +89,8 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
     for rule in patterns.at_stages(tx, [Stage.CONFIRMED]):
         if not (deliveries.of_pattern(tx, rule.id) or rule.is_own_rule):
             yield f"Rule {rule.id} is undelivered: no agent on this machine has a file for it."
+        elif causes := never_loaded.causes(app, tx, rule):
+            yield never_loaded.warning(rule, causes)
     for agent, records in logs.silent_records(tx).items():
         if records >= _SILENT_RECORDS:
             yield (

@@ -9,12 +9,13 @@ from statistics import fmean
 from typing import Any
 
 from lessond.app import App
-from lessond.delivery import deliveries
-from lessond.lessons import feedback, patterns, sightings
+from lessond.delivery.loading import History
+from lessond.lessons import feedback, never_loaded, patterns, sightings
 from lessond.lessons.effectiveness import (
     REPEATS_THAT_FLAG,
     Comparison,
     Conversation,
+    Verdict,
     compare_sides,
     effectiveness,
     learning_speed,
@@ -42,6 +43,7 @@ class Assessment:
     last_relevant: datetime | None
     effectiveness: float | None
     confidence: float
+    causes: list[str]  # why it is still not loaded where the user had to repeat it
 
     @property
     def tier(self) -> str:
@@ -51,12 +53,35 @@ class Assessment:
 
     @property
     def flagged(self) -> bool:
-        ignored = self.comparison is not None and self.comparison.ignored >= REPEATS_THAT_FLAG
+        repeats = self.comparison.ignored if self.comparison and self.delivered_at else 0
+        ignored = repeats >= REPEATS_THAT_FLAG
         ineffective = self.effectiveness is not None and self.effectiveness <= INEFFECTIVE
         return self.pattern.stage is Stage.CONFIRMED and (ignored or ineffective)
 
+    @property
+    def verdict(self) -> Verdict | None:
+        """None for a lesson that is not a rule in force."""
+        if self.pattern.stage is not Stage.CONFIRMED:
+            return None
+        if not (self.comparison and self.delivered_at):
+            return Verdict.NO_EVIDENCE if self.pattern.is_own_rule else Verdict.NEVER_LOADED
+        found = self.comparison.verdict
+        return Verdict.NEVER_LOADED if self.causes and found is not Verdict.IGNORED else found
+
+    @property
+    def remedy(self) -> str | None:
+        if self.verdict is Verdict.IGNORED:
+            reword = f"`lessond pattern reword {self.pattern.id} TEXT`"
+            advice = f"The agent had it, so try other words: {reword}."
+            return " ".join(
+                [advice, *(["Elsewhere it was never loaded."] * bool(self.causes)), *self.causes]
+            )
+        if self.verdict is Verdict.NEVER_LOADED:
+            return " ".join(self.causes) or "`lessond doctor` checks that it arrives now."
+        return None
+
     def headline(self) -> str | None:
-        if self.comparison:
+        if self.comparison and (self.delivered_at or self.comparison.unreached.repeats):
             return self.comparison.headline()
         if self.pattern.own_line and self.pattern.is_own_rule:
             return f"It is in a file of your own: {self.pattern.own_line.path}"
@@ -66,24 +91,27 @@ class Assessment:
 class Assessor:
     """Assesses patterns within one transaction, reading the conversations once for all of them."""
 
-    def __init__(self, tx: ReadTx, now: datetime) -> None:
+    def __init__(self, app: App, tx: ReadTx) -> None:
+        self._app = app
         self._tx = tx
-        self._now = now
+        self._now = app.now()
 
     def assess(self, pattern: Pattern) -> Assessment:
         # A retired rule keeps its record, up to the day on which it was retired.
         ended = pattern.retired_at if pattern.stage is Stage.ARCHIVED else None
-        reached = pattern.had_reached if ended else {}
-        if pattern.stage is Stage.CONFIRMED:
-            reached = deliveries.reached(self._tx, pattern.id)
-        delivered_at = min(reached.values(), default=None)
-        found = self._relevant(pattern) if reached else ()
+        in_force = pattern.stage is Stage.CONFIRMED
+        history = History.of(self._tx, pattern.id, pattern.reach) if in_force or ended else None
+        delivered_at = history.began if history and (ended or history.is_in_place) else None
+        found = self._relevant(pattern, history) if history else ()
         relevant = [c for c in found if ended is None or c.started < ended]
-        comparison = compare_sides(relevant, reached) if reached else None
+        # Where one of the user's own lines stands in for ours, no tag shows whether it was loaded.
+        known = [c for c in relevant if c.had_rule is not False or not pattern.is_own_rule]
+        comparison = compare_sides(known) if history else None
         tally = sightings.tally(self._tx, pattern.id)
         # A vote judges the pattern as it then stood, so each decision about it starts afresh.
         votes = feedback.votes(self._tx, pattern.id, delivered_at or pattern.judged_since)
-        worth = effectiveness(comparison.effect if comparison else None, votes.helped, votes.total)
+        effect = comparison.effect if comparison and delivered_at else None
+        worth = effectiveness(effect, votes.helped, votes.total)
         return Assessment(
             pattern=pattern,
             tally=tally,
@@ -93,9 +121,10 @@ class Assessor:
             last_relevant=max((conversation.started for conversation in relevant), default=None),
             effectiveness=worth,
             confidence=confidence(tally.count, worth, tally.last_seen or self._now, self._now),
+            causes=never_loaded.causes(self._app, self._tx, pattern) if in_force else [],
         )
 
-    def _relevant(self, pattern: Pattern) -> Iterator[Conversation]:
+    def _relevant(self, pattern: Pattern, history: History) -> Iterator[Conversation]:
         """Yield each day of a conversation on which the rule's subject came up within its scope."""
         repeated = sightings.days(self._tx, pattern.id)
         terms = [found for term in pattern.subject if (found := words(term))]
@@ -107,12 +136,12 @@ class Assessor:
         for day, summary in self._days.items():
             if day in on_subject and any(map(pattern.reach.covers, summary.origins)):
                 detector = next(iter(summary.detectors)) if len(summary.detectors) == 1 else None
-                yield Conversation(
-                    day.agent, day.conversation, summary.started, detector, day in repeated
-                )
+                had = _had_rule(history, day, summary.started, repeated.get(day))
+                yield Conversation(*day[:2], summary.started, detector, day in repeated, had)
         # A repeat that was imported or logged by a program counts, but is no part of any rate.
         for day in sorted(repeated.keys() - self._days.keys()):
-            yield Conversation(day.agent, day.conversation, repeated[day], None, True)
+            had = _had_rule(history, day, repeated[day], None)
+            yield Conversation(*day[:2], repeated[day], None, True, had)
 
     @cached_property
     def _mentions(self) -> dict[str, set[Day]]:
@@ -124,6 +153,18 @@ class Assessor:
     @cached_property
     def _days(self) -> dict[Day, Summary]:
         return conversations.summaries(self._tx)
+
+
+def _had_rule(
+    history: History, day: Day, started: datetime, repeated: datetime | None
+) -> bool | None:
+    """Agents load rules when a conversation starts, so one that was under way counts as before."""
+    if started < history.began:
+        return None
+    if history.had_it(day.agent, day.conversation, repeated or started):
+        return True
+    opening = conversations.opening(history.tx, day.agent, day.conversation)
+    return None if opening and opening.at < history.began else False
 
 
 def learning_stats(app: App) -> dict[str, Any]:

@@ -1,15 +1,22 @@
 """Whether a rule works, judged from the conversations before and after it was delivered."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
-from lessond.delivery.deliveries import ANY_AGENT
 from lessond.text.display import counted
 
 ENOUGH_CONVERSATIONS = 5
 REPEATS_THAT_FLAG = 2
+
+
+class Verdict(StrEnum):
+    IGNORED = "ignored"  # the user had to repeat it to an agent that had it
+    NEVER_LOADED = "never-loaded"
+    HOLDING = "holding"
+    NO_EVIDENCE = "no-evidence"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +28,7 @@ class Conversation:
     started: datetime
     detector: str | None  # None until one detector has read all of it
     repeated: bool
+    had_rule: bool | None  # None if it began before the rule was delivered
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,9 @@ class Side:
     def repeats(self) -> int:
         return sum(conversation.repeated for conversation in self.conversations)
 
+    def has_repeat_after(self, time: datetime) -> bool:
+        return any(c.repeated and c.started > time for c in self.conversations)
+
     def read_by(self, detector: str | None) -> "Side":
         return Side(tuple(c for c in self.conversations if c.detector == detector))
 
@@ -45,8 +56,12 @@ class Side:
 class Comparison:
     before: Side
     after: Side
-    unreached: Side  # since delivery, but with an agent that does not load the rule
-    ignored: int  # repeats to agents that do load it, whichever detector found them
+    unreached: Side  # since delivery, but with no evidence that the rule was loaded
+    loaded: Side  # `after`, with the conversations that another detector read
+
+    @property
+    def ignored(self) -> int:
+        return self.loaded.repeats
 
     @property
     def effect(self) -> float | None:
@@ -57,6 +72,15 @@ class Comparison:
             return None  # the conversations that can be compared would flatter it
         rate_before = self.before.repeats / self.before.total
         return max(0.0, 1 - self.after.repeats / self.after.total / rate_before)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.ignored:
+            return Verdict.IGNORED
+        missed = [c.started for c in self.unreached.conversations if c.repeated]
+        if missed and all(c.started < max(missed) for c in self.loaded.conversations):
+            return Verdict.NEVER_LOADED
+        return Verdict.NO_EVIDENCE if self.effect is None else Verdict.HOLDING
 
     def headline(self) -> str:
         before = (
@@ -72,27 +96,14 @@ class Comparison:
         after = f"{found} detected in {since} since" if since else "none since"
         line = f"{before}; {after}{verdict}."
         if elsewhere := self.unreached.repeats:
-            line += f" Repeated {counted(elsewhere, 'time')} where the rule does not reach."
+            line += f" Repeated {counted(elsewhere, 'time')} where it was never loaded."
         return line
 
 
-def compare_sides(
-    relevant: Sequence[Conversation], delivered: Mapping[str, datetime]
-) -> Comparison:
-    """Split the conversations at delivery. `delivered` says since when each agent has the rule.
-
-    Agents load rules when a conversation starts, so one that was under way counts as before.
-    """
-    first = min(delivered.values())
-    before, after, unreached = [], [], []
-    for conversation in relevant:
-        reached = delivered.get(conversation.agent) or delivered.get(ANY_AGENT)
-        if conversation.started < first:
-            before.append(conversation)
-        elif reached and conversation.started >= reached:
-            after.append(conversation)
-        else:
-            unreached.append(conversation)
+def compare_sides(relevant: Sequence[Conversation]) -> Comparison:
+    before, after, unreached = (
+        [c for c in relevant if c.had_rule is side] for side in (None, True, False)
+    )
     # A model finds more repeats than the offline cues do, so rates from the two do not compare.
     readers = Counter(c.detector for c in after or before if c.detector)
     detector = readers.most_common(1)[0][0] if readers else ""
@@ -101,7 +112,7 @@ def compare_sides(
         Side(tuple(before)).read_by(detector),
         since.read_by(detector),
         Side(tuple(unreached)),
-        since.repeats,
+        since,
     )
 
 

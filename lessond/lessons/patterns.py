@@ -49,7 +49,6 @@ class Pattern:
     raised_to: Stage | None
     raised_at: datetime | None
     retired_at: datetime | None
-    had_reached: dict[str, datetime]  # of a retired rule: since when each agent had it
     meant_for: Scope | None  # the scope that the model suggests
     verdict: PatternVerdict | None
     judged_at_count: int | None  # its sightings when the model last compared it with the others
@@ -188,7 +187,6 @@ def _select(tx: ReadTx, condition: str, *params: object) -> list[Pattern]:
             row["raised_to"] and Stage(row["raised_to"]),
             moment(row["raised_at"]),
             moment(row["retired_at"]),
-            {a: datetime.fromisoformat(at) for a, at in json.loads(row["had_reached"]).items()},
             row["meant_for"] and Scope(row["meant_for"]),
             row["verdict"] and PatternVerdict(row["verdict"]),
             row["judged_at_count"],

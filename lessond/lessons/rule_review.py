@@ -3,15 +3,17 @@
 from itertools import combinations
 
 from lessond.app import App
+from lessond.app.inbox import notify
 from lessond.delivery import deliveries
+from lessond.delivery.converging import deliver
 from lessond.delivery.deliveries import Delivery
 from lessond.delivery.writing import OVER_BUDGET
-from lessond.lessons import feedback, patterns
+from lessond.lessons import feedback, never_loaded, patterns
 from lessond.lessons.assessment import Assessment, Assessor
 from lessond.lessons.policy import stage_rules
 from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.stages import Stage
-from lessond.store import proposals
+from lessond.store import keyvalue, proposals
 from lessond.store.database import ReadTx, Tx, stamp
 from lessond.store.proposals import ProposalState
 from lessond.text.display import counted
@@ -20,10 +22,15 @@ from lessond.text.similarity import Relation, compare
 
 def review_rules(app: App, *, everything: bool) -> None:
     with app.store.read() as tx:
+        has_news = not everything and patterns.needing_review(tx)
+    if has_news:
+        # A rule is not to be called ignored if its file has gone since the last look.
+        deliver(app, recheck=True)
+    with app.store.read() as tx:
         due = (
             patterns.at_stages(tx, [Stage.CONFIRMED]) if everything else patterns.needing_review(tx)
         )
-        assessor = Assessor(tx, app.now())
+        assessor = Assessor(app, tx)
         assessments = [assessor.assess(pattern) for pattern in due]
     for assessment in assessments:
         with app.store.write() as tx:
@@ -69,12 +76,21 @@ def _act_on(app: App, tx: Tx, assessment: Assessment) -> None:
     for asked in proposals.about(tx, pattern.id, ProposalState.OPEN):
         if asked.details_as(RetirementDetails).get("idle_key", idle_key) != idle_key:
             proposals.withdraw(tx, asked.id, "its subject has come up again.")
+    _tell_once(app, tx, assessment)
     if assessment.flagged:
         key = f"revise:{pattern.id}:{deliveries.tag_of(pattern.rule)}"
         _ask(app, tx, "revise", pattern.id, key, {"reason": _why_flagged(assessment)})
     if now - used >= stage_rules(app).archive_after:
         reason = f"Its subject has not come up for {(now - used).days} days."
         _ask(app, tx, "retire", pattern.id, idle_key, {"reason": reason, "idle_key": idle_key})
+
+
+def _tell_once(app: App, tx: Tx, assessment: Assessment) -> None:
+    """Say on Telegram that a rule was never loaded, and not again until that has been mended."""
+    key, causes = f"told_never_loaded:{assessment.pattern.id}", assessment.causes
+    if causes and not keyvalue.get(tx, key):
+        notify(app, tx, never_loaded.warning(assessment.pattern, causes))
+    keyvalue.put(tx, key, bool(causes) or None)
 
 
 def _why_flagged(assessment: Assessment) -> str:
@@ -104,7 +120,7 @@ def _least_missed(app: App, tx: ReadTx, blocked: Delivery) -> tuple[str, int, st
     for first, second in combinations(written, 2):
         if compare(first.rule, second.rule) is Relation.SAME:
             return key, second.pattern_id, f"This one can be merged into: {first.rule}"
-    assessor = Assessor(tx, app.now())
+    assessor = Assessor(app, tx)
     idlest = min(
         (assessor.assess(patterns.get(tx, delivery.pattern_id)) for delivery in written),
         key=lambda a: (not a.flagged, a.last_relevant or app.now(), a.tally.count),

@@ -12,12 +12,12 @@ from lessond.lessons.destinations import opposite_rules
 from lessond.lessons.filing import terms_of
 from lessond.lessons.lesson import Lesson, subject_of
 from lessond.lessons.patterns import Pattern
-from lessond.lessons.stage_changes import ADOPTING, keep_proposal_in_step
+from lessond.lessons.stage_changes import keep_proposal_in_step
 from lessond.lessons.stages import Stage
 from lessond.scopes import Reach, Scope
 from lessond.store import proposals
-from lessond.store.database import Row, Tx, stamp
-from lessond.store.proposals import ProposalState
+from lessond.store.database import Row, Tx
+from lessond.store.proposals import ADOPTING, ProposalState
 
 
 class Snapshot(TypedDict):
@@ -65,11 +65,8 @@ def take_out(tx: Tx, pattern: Pattern) -> Snapshot:
 
 def retire(app: App, tx: Tx, pattern: Pattern, cause: str) -> Snapshot:
     """Archive a rule with its history. It comes back only if the user teaches it afresh."""
-    reached = {agent: stamp(at) for agent, at in deliveries.reached(tx, pattern.id).items()}
     snapshot = take_out(tx, pattern)
-    patterns.update(
-        tx, pattern.id, retired_at=app.now(), had_reached=reached, raised_to=None, raised_at=None
-    )
+    patterns.update(tx, pattern.id, retired_at=app.now(), raised_to=None, raised_at=None)
     patterns.move(tx, pattern.id, Stage.ARCHIVED, cause, app.now())
     keep_proposal_in_step(app, tx, pattern.id)
     update_opposites(app, tx, pattern.id)

@@ -17,9 +17,7 @@ from lessond.lessons.stages import Evidence, Stage, early_promotion, highest, is
 from lessond.scopes import EVERYWHERE, Reach
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx
-from lessond.store.proposals import ProposalState
-
-ADOPTING = ("rule", "reversal", "replace")  # the kinds of proposal that a pending pattern has
+from lessond.store.proposals import ADOPTING, ProposalState
 
 
 def restage(app: App, tx: Tx, pattern_id: int, cause: str, at: datetime | None = None) -> None:

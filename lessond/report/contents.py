@@ -67,7 +67,7 @@ class Contents:
 def gather(app: App) -> Contents:
     now, overall, rates = app.now(), status(app), learning_stats(app)["promotion_rates"]
     with app.store.read() as tx:
-        assessor = Assessor(tx, now)
+        assessor = Assessor(app, tx)
         return Contents(
             at=now,
             status=overall,

@@ -47,16 +47,15 @@ def _evidence(rules: Sequence[RuleStanding], since: datetime) -> Iterator[str]:
         (conversation.agent, conversation.name, conversation.started)
         for rule in rules
         if (comparison := rule.assessment.comparison)
-        for conversation in (*comparison.after.conversations, *comparison.unreached.conversations)
+        for conversation in comparison.after.conversations
         if conversation.started > since
     }
-    # From the sightings, since a comparison leaves out those that another detector found.
-    repeated = sum(
-        found.tally.last_seen > max(since, found.delivered_at)
-        for rule in rules
-        if (found := rule.assessment).delivered_at and found.tally.last_seen
-    )
-    if repeated:
-        yield f"{counted(repeated, 'rule')} that you had to repeat"
-    elif relevant:
+    comparisons = [found for rule in rules if (found := rule.assessment.comparison)]
+    ignored = sum(found.loaded.has_repeat_after(since) for found in comparisons)
+    missed = sum(found.unreached.has_repeat_after(since) for found in comparisons)
+    if ignored:
+        yield f"{counted(ignored, 'rule')} that you had to repeat, though the agent had it"
+    if missed:
+        yield f"{counted(missed, 'rule')} that you had to repeat where it was never loaded"
+    if relevant and not (ignored or missed):
         yield f"no repeat detected in {counted(len(relevant), 'relevant conversation')}"

@@ -7,25 +7,27 @@ from enum import StrEnum
 
 from lessond.app.inbox import FileNote
 from lessond.lessons.assessment import Assessment
-from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS
+from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS, Verdict
 from lessond.text.display import counted
 
 
 class Standing(StrEnum):
     """In the order of the page, so that bad news is never what gets folded away."""
 
+    IGNORED = "ignored"
     FLAGGED = "needs a look"
     UNDELIVERED = "not delivered"
-    UNREACHED = "missed by an agent"
+    UNREACHED = "never loaded"
     REPEATED = "repeated once"
     QUIET = "no repeat detected"
     UNPROVEN = "not enough evidence"
 
 
 _CLAUSES = {
+    Standing.IGNORED: "loaded and ignored",
     Standing.FLAGGED: "flagged for a closer look",
     Standing.UNDELIVERED: "not delivered",
-    Standing.UNREACHED: "repeated to an agent without the rule",
+    Standing.UNREACHED: "repeated where it was never loaded",
     Standing.REPEATED: "repeated once",
     Standing.UNPROVEN: "without enough evidence yet",
 }
@@ -38,16 +40,16 @@ class RuleStanding:
 
     @property
     def standing(self) -> Standing:
-        comparison = self.assessment.comparison
-        if self.assessment.flagged:
-            return Standing.FLAGGED
-        if comparison is None:
+        found, verdict = self.assessment, self.assessment.verdict
+        if found.flagged:
+            return Standing.IGNORED if verdict is Verdict.IGNORED else Standing.FLAGGED
+        if found.delivered_at is None:
             return Standing.UNDELIVERED
-        if comparison.unreached.repeats:
+        if found.causes or verdict is Verdict.NEVER_LOADED:
             return Standing.UNREACHED
-        if comparison.ignored:
+        if verdict is Verdict.IGNORED:
             return Standing.REPEATED
-        return Standing.UNPROVEN if comparison.effect is None else Standing.QUIET
+        return Standing.QUIET if verdict is Verdict.HOLDING else Standing.UNPROVEN
 
     @property
     def rank(self) -> tuple[int, int]:

@@ -6,14 +6,22 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from lessond.scopes import Origin
-from lessond.store.database import ReadTx, Tx, scalar
+from lessond.scopes import Origin, Spot
+from lessond.store.database import ReadTx, Tx, scalar, stamp
 
 
 class Day(NamedTuple):
     agent: str
     conversation: str
     date: str
+
+
+class Opening(NamedTuple):
+    """When and where a conversation's first message was typed."""
+
+    at: datetime
+    project: str | None
+    spot: Spot
 
 
 @dataclass(slots=True)
@@ -66,6 +74,22 @@ def summaries(tx: ReadTx) -> dict[Day, Summary]:
         summary.origins.append(Origin(project, skill))
         summary.detectors.add(detector)
     return days
+
+
+def opening(tx: ReadTx, agent: str, conversation: str) -> Opening | None:
+    for at, project, worktree, in_subfolder in tx.select(
+        "SELECT at, project, worktree, in_subfolder FROM turns"
+        " WHERE (agent, conversation) = (?, ?) ORDER BY day, at LIMIT 1",
+        *(agent, conversation),
+    ):
+        return Opening(datetime.fromisoformat(at), project, Spot(worktree, bool(in_subfolder)))
+    return None
+
+
+def begun_after(tx: ReadTx, agent: str, since: datetime) -> dict[str, Opening]:
+    sql = "SELECT conversation FROM turns WHERE agent = ? GROUP BY 1 HAVING min(at) > ?"
+    names = [name for (name,) in tx.select(sql, agent, stamp(since))]
+    return {name: found for name in names if (found := opening(tx, agent, name))}
 
 
 def _blurred(word: str) -> str:

@@ -110,6 +110,8 @@ def erase_mentions(tx: Tx, traces: Traces) -> None:
     for folder in traces.folders:
         for table in ("skills", "scores"):
             tx.execute(f"DELETE FROM {table} WHERE {_inside('path')}", [folder])
+        of_its_rules = f"pattern_id IN (SELECT id FROM patterns WHERE {_inside('place')})"
+        tx.execute(f"DELETE FROM presence WHERE {_inside('worktree')} OR {of_its_rules}", [folder])
         sql = "UPDATE patterns SET own_line = NULL WHERE " + _inside(
             "json_extract(own_line, '$[0]')"
         )
@@ -150,7 +152,7 @@ def erase_messages(tx: Tx, messages: Iterable[Source], days: Iterable[Day], now:
 
 def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
     """Empty a pattern. `sweep` deletes its row once the rule is out of every file."""
-    for table in ("sightings", "pattern_terms", "transitions", "votes", "measurements"):
+    for table in ("sightings", "pattern_terms", "transitions", "votes", "measurements", "presence"):
         tx.execute(f"DELETE FROM {table} WHERE pattern_id = ?", [pattern_id])
     tx.execute("DELETE FROM opposites WHERE ? IN (pattern_id, other_id)", [pattern_id])
     tx.execute("UPDATE deliveries SET rule = '' WHERE pattern_id = ?", [pattern_id])

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from lessond.scopes import Origin
+from lessond.scopes import Origin, Spot
 from lessond.store.database import ReadTx, Row, Tx, local_day, rows, scalar, stamp
 from lessond.text.cues import Exchange, MessageKind
 
 _LONGEST_KEPT = 20_000
 _UNREAD_BY_MODEL = "(read_by IS NULL OR read_by = 'offline') AND text != ''"
+_AT_THE_ROOT = Spot()
 
 GIVEN_UP = 4  # a message with so many failed readings is not sent again
 
@@ -32,6 +33,7 @@ class Message:
     origin: Origin
     exchange: Exchange  # its text, and the end of the reply before it
     folder: str | None = None  # where the agent ran, which may be below the project or a link
+    spot: Spot = _AT_THE_ROOT
 
     @property
     def text(self) -> str:
@@ -67,8 +69,8 @@ def claim(tx: Tx, agent: str, message_id: str) -> bool:
 def add(tx: Tx, messages: Iterable[Message]) -> None:
     tx.conn.executemany(
         "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous,"
-        " folder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        ((*message.columns(), message.folder) for message in messages),
+        " folder, worktree, in_subfolder) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((*m.columns(), m.folder, m.spot.worktree, m.spot.in_subfolder) for m in messages),
     )
 
 

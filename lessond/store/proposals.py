@@ -13,6 +13,8 @@ from lessond.store.database import ReadTx, Tx, moment, rows, scalar, stamp, upda
 
 Details = TypeVar("Details", bound=Mapping[str, object])
 
+ADOPTING = ("rule", "reversal", "replace")  # the kinds of proposal that put a rule into force
+
 
 class ProposalState(StrEnum):
     OPEN = "open"

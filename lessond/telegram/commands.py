@@ -161,7 +161,7 @@ def _inbox(app: App, tx: ReadTx) -> str:
 
 
 def _rules(app: App, tx: ReadTx) -> str:
-    assessor, lines = Assessor(tx, app.now()), []
+    assessor, lines = Assessor(app, tx), []
     for pattern in patterns.at_stages(tx, [Stage.CONFIRMED]):
         number = "".join(
             f"#{p.id} " for p in proposals.about(tx, pattern.id, ProposalState.APPROVED)[-1:]

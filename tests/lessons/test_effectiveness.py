@@ -13,13 +13,14 @@ from lessond.lessons.effectiveness import (
 DELIVERED = datetime(2030, 6, 1, tzinfo=UTC)
 
 
-def side(days, repeats, total, agent="codex", detector="offline"):
+def side(days, repeats, total, had_rule=True, detector="offline"):
     at = DELIVERED + timedelta(days)
-    return [Conversation(agent, str(n), at, detector, n < repeats) for n in range(total)]
+    had = had_rule if days > 0 else None
+    return [Conversation("pi", str(n), at, detector, n < repeats, had) for n in range(total)]
 
 
 def compared(*sides):
-    return compare_sides([c for group in sides for c in group], {"codex": DELIVERED})
+    return compare_sides([c for group in sides for c in group])
 
 
 @pytest.mark.parametrize(
@@ -38,7 +39,7 @@ def test_the_headline_gives_both_denominators_and_claims_no_obedience():
 
 
 def test_an_agent_that_the_rule_never_reached_is_not_held_against_it():
-    found = compared(side(-1, 3, 3), side(1, 0, 5), side(1, 4, 4, agent="pi"))
+    found = compared(side(-1, 3, 3), side(1, 0, 5), side(1, 4, 4, had_rule=False))
     assert (found.effect, found.ignored, found.unreached.repeats) == (1, 0, 4)
 
 

@@ -100,4 +100,4 @@ def test_a_repeat_that_a_program_logs_is_in_the_headline(home):
     home.approve(home.keeps_saying())
     home.wait(days=1)
     log_correction(home.app, PNPM[0], "chat", str(home.project))
-    assert home.patterns()[0]["headline"].endswith("1 time where the rule does not reach.")
+    assert home.patterns()[0]["headline"].endswith("1 time where it was never loaded.")

@@ -44,7 +44,7 @@ def test_four_quiet_conversations_are_not_enough_and_five_are(ruled):
     assert "No repeat detected Before 3 in 3 Since 0 in 5" in read(ruled, "rules")
 
 
-@pytest.mark.parametrize(("repeats", "standing"), [(1, "Repeated once"), (2, "Needs a look")])
+@pytest.mark.parametrize(("repeats", "standing"), [(1, "Repeated once"), (2, "Ignored")])
 def test_a_repeated_rule_is_never_counted_as_holding(ruled, repeats, standing):
     work(ruled, 9, repeats)
     assert title(ruled) == "No rule has been shown to hold yet."
@@ -58,7 +58,7 @@ def test_a_repeat_to_an_agent_without_the_rule_is_told_apart(ruled):
     with ruled.app.store.write() as tx:
         for table in ("turns", "sightings", "subjects"):
             tx.execute(f"UPDATE {table} SET agent = 'codex' WHERE conversation = 'elsewhere'")
-    assert "1 repeated to an agent without the rule" in gather(ruled.app).headline.detail
+    assert "1 repeated where it was never loaded" in gather(ruled.app).headline.detail
     assert "never reached the agent in 1 more conversation, with 1 repeat" in read(ruled, "rules")
 
 
