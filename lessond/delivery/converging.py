@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from lessond.agents.agent import HookState
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.app.for_hook import prepare
@@ -118,6 +119,9 @@ def _prepare_hooks(app: App) -> None:
     with app.store.read() as tx:
         hooks = {d.destination for d in deliveries.every(tx) if d.destination.via_hook}
         planner = Planner(app, tx)
+    loading.note_hooks(
+        app, [name for name, state in planner.hooks.items() if state is HookState.ON]
+    )
     scopes: dict[str, dict[str, Any]] = defaultdict(dict)
     for hook in hooks:
         agent, root = AGENTS[hook.agents[0]], Path(hook.within) if hook.within else None

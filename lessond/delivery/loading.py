@@ -5,7 +5,7 @@ Where the log lists no files, it is enough that such a file was in place when it
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -22,6 +22,7 @@ from lessond.store.database import ReadTx, Tx, moment, scalar, stamp
 from lessond.store.proposals import ADOPTING
 
 _LAST_LOOK = "files_last_seen"
+_HOOKED = "hooked_since"
 # A log lists its files, and some hooks run, just after the message that they go with.
 _SAME_REQUEST = timedelta(seconds=30)
 _COLUMNS = "pattern_id, tag, agent, worktree, via_hook"
@@ -101,6 +102,19 @@ def _in_place(tx: ReadTx) -> dict[Line, datetime]:
 def _open_stretches(tx: ReadTx) -> dict[Line, int]:
     found = tx.select(f"SELECT id, {_COLUMNS} FROM presence WHERE until IS NULL")
     return {Line(*line): row_id for row_id, *line in found}
+
+
+def note_hooks(app: App, agents: Collection[str]) -> None:
+    """Record since when each of these agents has been due to run our hook."""
+    with app.store.read() as tx:
+        known = keyvalue.get(tx, _HOOKED) or {}
+    if known.keys() != set(agents):
+        with app.store.write() as tx:
+            keyvalue.put(tx, _HOOKED, {name: known.get(name, stamp(app.now())) for name in agents})
+
+
+def hooked_since(tx: ReadTx, agent: str) -> datetime | None:
+    return moment((keyvalue.get(tx, _HOOKED) or {}).get(agent))
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,11 @@ class Planner:
 
     def loaded_by(self, agent: str, folder: Path | None) -> set[Path]:
         """The files that an agent loads there, or would load if they were put back."""
+        return {path for files in self.loaded_by_profile(agent, folder) for path in files}
+
+    def loaded_by_profile(self, agent: str, folder: Path | None) -> list[list[Path]]:
         slots = self._slots(agent, folder)
-        return {p for slot in slots for p in self._loaded(slot, _existing(slot.candidates))}
+        return [sorted(self._loaded(slot, _existing(slot.candidates))) for slot in slots]
 
     def _files(self, rule: RuleInForce, folder: Path | None) -> list[Destination]:
         names = [name for name in AGENTS if name in self._installed | rule.heard_by]

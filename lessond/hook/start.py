@@ -52,6 +52,13 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     return reply
 
 
+def tags_to_give(agent: str, cwd: str, folder: str) -> set[str]:
+    """For `doctor`: which rules `answer` would give there."""
+    roots = _roots(cwd, _prepared(folder, prepared.PROJECTS))
+    rules, in_files = _rules(_prepared(folder, prepared.RULES).get(agent, {}), roots, cwd)
+    return rules.keys() - in_files
+
+
 def _roots(cwd: str, known: "dict[str, places.Identity]") -> dict[str, str]:
     """Each scope that holds here, the narrowest first, with the folder that its files are in."""
     home = os.path.expanduser("~")

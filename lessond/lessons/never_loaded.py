@@ -53,12 +53,12 @@ def _cause(app: App, rule: Pattern, history: History, name: str, missed: Opening
     # A file that cannot be written has a warning of its own.
     if not agent or rule.reach.scope is Scope.SKILL or any(d.problem for d in files):
         return None
-    if not agent.wiring or not agent.installed(app.env):
+    if not agent.installed(app.env):
         return None
     state, connect = agent.hook_state(app.env), f"`lessond connect {name}`"
     if state is HookState.ON:
         ran = loads.hook_last_ran(tx, name)
-        # The hook runs before the first message, so one that ran for it left its own evidence.
+        # Once it has run for a later conversation, whatever held it up has gone.
         if history.with_the_hook(name, missed.at) and (ran is None or ran < missed.at):
             return f"{agent.title} did not run lessond's hook. `lessond doctor` looks for why."
         return None
@@ -78,6 +78,8 @@ def _cause(app: App, rule: Pattern, history: History, name: str, missed: Opening
         return None
     if state is HookState.WAITING:
         return f"{why} Trust lessond's hook in {agent.title}; {connect} says how."
+    if not agent.wiring:
+        return f"{why} `lessond doctor` checks the files that it loads."
     return f"{why} {connect} has a hook give it instead."
 
 

@@ -2,36 +2,24 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
-from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.config.folders import NAME_RULE, is_name
 from lessond.config.llm import Role
-from lessond.delivery.block import rules_in
-from lessond.delivery.planning import Planner, RuleInForce
-from lessond.delivery.writing import text_of
 from lessond.errors import ConfigError, LessondError
 from lessond.handlers import status
 from lessond.handlers.ingest import log_finder
 from lessond.lessons.policy import current_policy, policy_file
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelError
+from lessond.setup.arrival_check import arrivals
+from lessond.setup.diagnosis import Diagnosis
+from lessond.setup.hook_check import connections
 from lessond.store import database
 from lessond.store.database import StoreError, scalar
 from lessond.text.display import counted
 
 _WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    check: str
-    status: Literal["ok", "warn", "fail"]
-    detail: str
-    fix: str | None = None
-    understood: dict[str, Any] | None = None
 
 
 def examine() -> Iterator[Diagnosis]:
@@ -42,7 +30,6 @@ def examine() -> Iterator[Diagnosis]:
         return
     yield _config(app)
     yield _logs(app)
-    yield from _targets(app)
     yield _learning_rules(app)
     yield from _misnamed_notes(app)
     yield _inotify(app)
@@ -52,10 +39,15 @@ def examine() -> Iterator[Diagnosis]:
         return
     try:
         yield _database(app)
+        yield from connections(app)
+        yield from (delivery := list(arrivals(app)))
         yield _model(app)
         with app.store.read() as tx:
             found = list(status.warnings(app, tx))
-        yield from (Diagnosis("status", "warn", warning) for warning in found)
+        for warning in found:
+            why = warning.partition(" is undelivered: ")[2]
+            if not (why and any(why in said.detail for said in delivery)):
+                yield Diagnosis("status", "warn", warning)
     except StoreError as error:
         fix = "If it is damaged, `lessond restore FILE` brings a backup back."
         yield Diagnosis("database", "fail", str(error), fix)
@@ -78,28 +70,6 @@ def _logs(app: App) -> Diagnosis:
         return Diagnosis("logs", "fail", f"Cannot read {locked[0]}.", "Give this user read access.")
     sources = ", ".join(sorted({log.agent or "logs.paths" for log in found}))
     return Diagnosis("logs", "ok", f"{counted(len(found), 'file')} from {sources}.")
-
-
-def _targets(app: App) -> Iterator[Diagnosis]:
-    installed = [name for name, agent in AGENTS.items() if agent.installed(app.env)]
-    if not installed:
-        fix = "Start an agent once, or give it `lessond context`."
-        yield Diagnosis("delivery", "warn", "No agent is installed to deliver rules to.", fix)
-    with app.store.read() as tx:
-        planner = Planner(app, tx)
-    for target in planner.destinations(RuleInForce("", "", None)):
-        file = Path(os.path.realpath(target.path))
-        folder = next(path for path in file.parents if os.path.exists(path))
-        try:
-            rules = counted(len(rules_in(text_of(file))), "rule")
-        except (OSError, UnicodeError, LessondError) as error:
-            yield Diagnosis("delivery", "fail", f"{file}: {error}.", "Repair the file.")
-            continue
-        if os.access(folder, os.W_OK) and (not os.path.exists(file) or file.stat().st_mode & 0o222):
-            yield Diagnosis("delivery", "ok", f"{app.short(target.path)} holds {rules}.")
-        else:
-            fix = "Make the file and its folder writable."
-            yield Diagnosis("delivery", "fail", f"{file} cannot be written.", fix)
 
 
 def _learning_rules(app: App) -> Diagnosis:

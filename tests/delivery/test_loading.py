@@ -257,5 +257,5 @@ def test_nothing_is_kept_of_a_project_that_is_ignored_or_forgotten(ruled):
     ruled.catch_up()
     assert started(ruled) == ["c", "c"]
     forget_pattern(ruled.app, 1)
-    for word in ("code/secret", "zephyr", tag_of(RULE)):
+    for word in ("secret/CLAUDE.md", "zephyr", tag_of(RULE)):
         assert word.encode() not in ruled.stored_bytes()

@@ -19,7 +19,7 @@ def test_a_sound_set_up_passes(home, telegram):
         home.configure(llm={"base_url": model.url})
         status, checks = examined(home)
     assert (status, {check["status"] for check in checks.values()}) == (0, {"ok"})
-    assert len(checks) == 8
+    assert len(checks) == 9
     assert checks["learning rules"]["understood"]
 
 
@@ -27,12 +27,12 @@ def test_each_fault_comes_with_its_fix(home, telegram):
     telegram.outage = RefusedError("Unauthorized", 401)
     home.global_rules.parent.mkdir(parents=True)
     home.global_rules.write_text("<!-- lessond:begin -->\n")
-    home.data.mkdir()
-    (home.data / "lessond.db").write_text("garbage" * 100)
     status, checks = examined(home)
     faults = {name: check["status"] for name, check in checks.items() if check["fix"]}
     assert status == 1
-    assert faults == {"logs": "warn", "delivery": "fail", "telegram": "fail", "database": "fail"}
+    assert faults == {"logs": "warn", "delivery": "fail", "telegram": "fail"}
+    (home.data / "lessond.db").write_text("garbage" * 100)
+    assert "lessond restore" in examined(home)[1]["database"]["fix"]
 
 
 def test_a_bad_config_is_a_finding_too(home):
