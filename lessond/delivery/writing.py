@@ -6,6 +6,9 @@ in the same way.
 """
 
 import os
+import time
+from contextlib import suppress
+from datetime import timedelta
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -182,13 +185,21 @@ def _observe(
     if present is None:
         return replace(delivery, problem=problem)
     if rule := as_rule(present.get(delivery.tag, "")):
-        since = delivery.written_at or app.now()
+        since = delivery.written_at or app.now() - _age(place)
         return replace(
             delivery, state=DeliveryState.WRITTEN, rule=rule, problem=None, written_at=since
         )
     if delivery.state is DeliveryState.ADDING or place.blocked:
         return replace(delivery, state=DeliveryState.ADDING, problem=problem)
     return replace(delivery, state=DeliveryState.DELETED, problem=is_away)
+
+
+def _age(place: Destination) -> timedelta:
+    """git may have put a committed line into a worktree long before lessond sees it there."""
+    with suppress(OSError):
+        if place.in_worktree:
+            return timedelta(seconds=max(0, time.time() - place.path.stat().st_mtime))
+    return timedelta()
 
 
 def _record(app: App, observed: list[tuple[Delivery, Delivery | None]]) -> None:

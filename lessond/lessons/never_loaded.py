@@ -66,7 +66,7 @@ def _cause(app: App, rule: Pattern, history: History, name: str, missed: Opening
         return None
     if history.in_a_file(name, missed.spot, missed.at):
         why = f"The log of {agent.title} shows that it did not load the rule's file."
-    elif missed.spot.worktree and history.in_a_file(name, Spot(), missed.at):
+    elif missed.spot.worktree and not rule.shared and history.in_a_file(name, Spot(), missed.at):
         why = f"{agent.title} started in a worktree that did not have the rule's file."
     elif has_a_file:
         return None  # a lost file, which is back

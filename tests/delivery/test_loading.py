@@ -19,7 +19,7 @@ from lessond.handlers.forgetting import forget_pattern, forget_place
 from lessond.hook import start
 from lessond.store import loads
 from tests.support.home import PNPM
-from tests.support.repositories import add_worktree, commit_all, needs_git
+from tests.support.repositories import add_worktree, commit_all, git, needs_git
 
 RULE = PNPM[0]
 LINE = f"- {RULE} <!-- lessond:{tag_of(RULE)} -->"
@@ -27,6 +27,8 @@ LINE = f"- {RULE} <!-- lessond:{tag_of(RULE)} -->"
 
 @pytest.fixture
 def ruled(home):
+    if shutil.which("git"):
+        commit_all(home.project)
     home.approve(home.keeps_saying())
     home.wait(days=1)
     home.catch_up()
@@ -105,7 +107,6 @@ def test_the_time_for_which_a_file_was_lost_counts_for_nothing_and_the_history_s
 @needs_git
 @pytest.mark.parametrize("place", ["tree", "code/shop/.claude/worktrees/a", "code/shop/trees/a"])
 def test_a_worktree_counts_only_from_when_it_had_the_file(ruled, place):
-    commit_all(ruled.project)
     tree = add_worktree(ruled.project, ruled.path / place)
     repeats(ruled, project=tree)
     assert outcome(ruled) == NEVER_LOADED
@@ -122,10 +123,17 @@ def test_a_worktree_counts_only_from_when_it_had_the_file(ruled, place):
 
 
 @needs_git
+def test_a_committed_rule_was_in_a_worktree_from_the_start(ruled):
+    git(ruled.project, "add", "--force", ".")
+    commit_all(ruled.project)
+    repeats(ruled, project=add_worktree(ruled.project, ruled.path / "tree"))
+    assert outcome(ruled) == IGNORED
+
+
+@needs_git
 def test_an_agent_that_does_not_look_upward_is_not_reached_in_a_subfolder(ruled, monkeypatch):
     agent = replace(AGENTS["claude-code"], loads_in_subfolders=lambda root: False)
     monkeypatch.setitem(AGENTS, "claude-code", agent)
-    commit_all(ruled.project)
     (ruled.project / "src").mkdir()
     repeats(ruled, project=ruled.project / "src")
     assert outcome(ruled) == NEVER_LOADED

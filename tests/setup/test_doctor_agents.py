@@ -93,7 +93,9 @@ def test_conversations_for_which_the_hook_did_not_run_are_counted(ruled):
 
 @needs_git
 def test_a_rule_that_is_missing_from_a_worktree_is_found(ruled):
+    ruled.project_rules.unlink()  # or it would be committed, and so be in every worktree
     commit_all(ruled.project)
+    ruled.catch_up()
     add_worktree(ruled.project, ruled.path / "tree")
     assert only_fault(ruled).startswith("In ~/tree, rule 2 would not reach Claude Code.")
     connect(ruled)
