@@ -7,10 +7,10 @@ in the same way.
 
 import os
 import time
-from contextlib import suppress
-from datetime import timedelta
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 from lessond.app import App

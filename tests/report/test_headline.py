@@ -59,7 +59,7 @@ def test_a_repeat_to_an_agent_without_the_rule_is_told_apart(ruled):
         for table in ("turns", "sightings", "subjects"):
             tx.execute(f"UPDATE {table} SET agent = 'codex' WHERE conversation = 'elsewhere'")
     assert "1 repeated where it was never loaded" in gather(ruled.app).headline.detail
-    assert "never reached the agent in 1 more conversation, with 1 repeat" in read(ruled, "rules")
+    assert "never loaded in 1 more conversation, with 1 repeat" in read(ruled, "rules")
 
 
 def test_good_news_does_not_hide_bad(ruled):
