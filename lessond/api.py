@@ -8,7 +8,7 @@ from typing import Any
 
 from lessond.app import App
 from lessond.errors import ConfigError, InputError
-from lessond.handlers import coordinator, reports, status
+from lessond.handlers import adding, coordinator, reports, status
 from lessond.lessons import assessment, curation, imports, patterns
 from lessond.lessons.stages import LADDER, Stage
 from lessond.memory.operations import Operations
@@ -107,8 +107,12 @@ class Memory(Operations):
     `get` and `delete` raise LessondError for a key that is not there.
     """
 
-    def __init__(self, config: Config = None, user: str | None = None) -> None:
-        super().__init__(_app_from(config), user, by="Python")
+    def __init__(
+        self, config: Config = None, user: str | None = None, project: str | Path | None = None
+    ) -> None:
+        app = _app_from(config)
+        root = adding.project_at(app, Path(project)) if project else None
+        super().__init__(app, user, "Python", root)
 
 
 def _app_from(config: Config) -> App:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from lessond import __version__
 from lessond.app import App
+from lessond.app.projects import Projects
 from lessond.memory.briefing import confirmed_rules
 from lessond.memory.changes import MCP
 from lessond.memory.delegated import Delegated
@@ -41,7 +42,7 @@ class _Server(MCPServer):
 
 
 def serve(app: App, user: str | None) -> None:
-    memory = Delegated(app, user, by=MCP)
+    memory = Delegated(app, user, MCP, Projects(app).root_of(str(Path.cwd())))
     server = _Server("lessond", version=__version__, log_level=None)
 
     def tool(description: str, *, reads: bool = False) -> Callable[[Callable[..., str]], object]:
@@ -50,16 +51,19 @@ def serve(app: App, user: str | None) -> None:
 
     @tool(
         f"Save a permanent memory. {_SUBS} A behaviour rule is not saved, but proposed to the "
-        f"user. Secrets are refused. {_ON_REQUEST}"
+        "user. Secrets are refused. Set `everywhere` to true for a fact about the user or their "
+        f"machine, and to false for one that holds only in this project. {_ON_REQUEST}"
     )
-    def auto_improve_save(key: str, content: str, sub: str = "memory") -> str:
-        return _json(memory.save(key, content, sub))
+    def auto_improve_save(
+        key: str, content: str, sub: str = "memory", everywhere: bool | None = None
+    ) -> str:
+        return _json(memory.save(key, content, sub, everywhere=everywhere))
 
     @tool(f"Read a memory by key: the permanent one, or else the temporary. {_SUBS}", reads=True)
     def auto_improve_get(key: str, sub: str | None = None) -> str:
         return _json(memory.get(key, sub))
 
-    @tool("Search all memories, the best first. Temporary ones are unreviewed.", reads=True)
+    @tool("Search the memories that hold here. Temporary ones are unreviewed.", reads=True)
     def auto_improve_search(query: str, limit: int = 10) -> str:
         return _json(memory.search(query, limit))
 

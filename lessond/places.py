@@ -27,6 +27,12 @@ def project_of(cwd: str, home: "os.PathLike[str] | str") -> str:
     return _main_checkout(checkout) if checkout else folder
 
 
+def scopes_at(cwd: str, home: "os.PathLike[str] | str") -> list[str]:
+    """The projects that hold in a folder: its repository, or else it and the folders above."""
+    project = project_of(cwd, home)
+    return [project] if checkout_of(project, home) else with_parents(project)
+
+
 def checkout_of(folder: str, home: "os.PathLike[str] | str") -> str | None:
     """The root of the main checkout or the worktree that holds a folder."""
     # A repository of dotfiles at home, or above it, is not the project of all that lies under it.

@@ -9,9 +9,10 @@ import typer
 from lessond.cli.common import emit, load_app
 from lessond.cli.options import AsJson
 from lessond.cli.quick import DEFAULT_BUDGET, print_context
-from lessond.errors import MissingDependencyError
+from lessond.errors import InputError, MissingDependencyError
 
 if TYPE_CHECKING:
+    from lessond.app import App
     from lessond.memory.operations import Operations
 
 commands = typer.Typer()
@@ -31,14 +32,26 @@ def save(
     key: Key,
     text: Annotated[str, typer.Argument(help="What to remember, or - to read it from stdin.")],
     sub: Annotated[str, typer.Option(help="memory, self-improving or ontology.")] = "memory",
+    project: Annotated[Path | None, typer.Option(help="Only in this project.")] = None,
+    everywhere: Annotated[bool, typer.Option("--everywhere", help="In every project.")] = False,
     user: User = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save a permanent memory."""
+    """Save a permanent memory: for the project that you are in, unless it is about you."""
     from lessond.cli.screen import say
+    from lessond.handlers.adding import project_at
+    from lessond.memory.kinds import scope_of
+    from lessond.memory.notices import unreached
+    from lessond.memory.operations import Operations
 
-    saved = _memory(user).save(key, sys.stdin.read() if text == "-" else text, sub)
-    emit(saved, as_json, lambda _: say(f"Saved {sub}/{key}."))
+    if project and everywhere:
+        raise InputError("Give --project or --everywhere, not both. Nothing was saved.")
+    app, content = load_app(), sys.stdin.read() if text == "-" else text
+    memory = Operations(app, user, _BY, project_at(app, project) if project else _here(app))
+    chosen = everywhere if project or everywhere else None
+    saved = memory.save(key, content, sub, everywhere=chosen)
+    news = f"Saved {sub}/{saved['key']}. It holds {scope_of(app, saved['project'])}."
+    emit(saved, as_json, lambda _: say("\n".join([news, *unreached(app)])))
 
 
 @memory.command()
@@ -68,7 +81,7 @@ def delete(key: Key, sub: AnySub = None, user: User = None, as_json: AsJson = Fa
     from lessond.cli.screen import say
 
     deleted = _memory(user).delete(key, sub)
-    emit(deleted, as_json, lambda _: say(f"Deleted {deleted['sub']}/{key}."))
+    emit(deleted, as_json, lambda _: say(f"Deleted {deleted['sub']}/{deleted['key']}."))
 
 
 @memory.command()
@@ -76,7 +89,7 @@ def list_pending(user: User = None, as_json: AsJson = False) -> None:
     """List the temporary memories."""
     from lessond.cli import memory_pages
 
-    emit(_memory(user).list_pending(), as_json, memory_pages.pending)
+    emit(_memory(user, anywhere=True).list_pending(), as_json, memory_pages.pending)
 
 
 @memory.command()
@@ -97,7 +110,7 @@ def review(
 
     app = load_app()
     text = read_text(conversation, _CONVERSATION_BYTES) if conversation else None
-    prepared = Review.prepare(app, folder_of(app, user), text, rules_need_a_yes=False)
+    prepared = Review.prepare(app, folder_of(app, user), text, _here(app), rules_need_a_yes=False)
     report = prepared.apply(_BY) if yes else prepared.preview()
     emit(report, as_json, memory_pages.review)
     if yes or as_json or not report["items"]:
@@ -129,7 +142,7 @@ def cleanup(
     """Remove old temporary memories."""
     from lessond.cli import memory_pages
 
-    emit(_memory(user).cleanup(retention_days), as_json, memory_pages.removed)
+    emit(_memory(user, anywhere=True).cleanup(retention_days), as_json, memory_pages.removed)
 
 
 @memory.command()
@@ -137,7 +150,7 @@ def cleanup_reviewed(user: User = None, as_json: AsJson = False) -> None:
     """Remove the temporary memories that a review absorbed, unless they have changed since."""
     from lessond.cli import memory_pages
 
-    emit(_memory(user).cleanup_reviewed(), as_json, memory_pages.removed)
+    emit(_memory(user, anywhere=True).cleanup_reviewed(), as_json, memory_pages.removed)
 
 
 @memory.command()
@@ -186,7 +199,20 @@ def mcp(
     serve(load_app(), user)
 
 
-def _memory(user: str | None) -> "Operations":
+def _memory(user: str | None, *, anywhere: bool = False) -> "Operations":
     from lessond.memory.operations import Operations
 
-    return Operations(load_app(), user, _BY)
+    app = load_app()
+    return Operations(app, user, _BY, None if anywhere else _here(app))
+
+
+def _here(app: "App") -> str | None:
+    """The project of the current folder: a repository, or a folder in which an agent has worked."""
+    from lessond.places import checkout_of, scopes_at
+    from lessond.store import messages
+
+    scopes = scopes_at(str(Path.cwd()), app.home)
+    if checkout_of(str(Path.cwd()), app.home):
+        return scopes[0]
+    with app.store.read() as tx:
+        return next(filter(set(messages.projects(tx)).__contains__, scopes), None)

@@ -97,7 +97,7 @@ def reworded(found: Json) -> None:
 def _what_changed(found: Json) -> None:
     if found["state"] == "approved":
         files(found["answers"][0]["files"])
-        for note in found["notes"] if found["pattern"] else ():
+        for note in found["notes"] if found["pattern"] or found["kind"] == "memory" else ():
             say(f"  {note}")
     say(f"To take it back: lessond undo {found['id']}", "dim")
 

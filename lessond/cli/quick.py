@@ -61,9 +61,10 @@ def print_context(project: Path, budget: int, user: str | None, hook: bool, as_j
     from lessond.memory.briefing import context
     from lessond.text.display import estimate_tokens
 
-    if hook and user is None and _is_served_by_our_hook():
+    caller = _calling_agent() if hook else None
+    if caller and user is None and _is_connected(caller):
         return
-    text = context(os.environ, str(project.absolute()), user, budget)
+    text = context(os.environ, str(project.absolute()), user, budget, as_hook=hook, agent=caller)
     if hook:
         output = {"hookEventName": "SessionStart", "additionalContext": text}
         print(json.dumps({"hookSpecificOutput": output}))
@@ -73,8 +74,8 @@ def print_context(project: Path, budget: int, user: str | None, hook: bool, as_j
         print(text, end="")
 
 
-def _is_served_by_our_hook() -> bool:
-    """Whether the agent that runs this hand-written hook has since been connected."""
+def _calling_agent() -> str | None:
+    """The agent that runs this hand-written hook, if its event shows that."""
     import select
 
     try:
@@ -82,17 +83,21 @@ def _is_served_by_our_hook() -> bool:
         is_sent = not os.isatty(0) and select.select([0], [], [], _EVENT_SECONDS)[0]
         log = json.loads(os.read(0, 1 << 16) if is_sent else b"")["transcript_path"]
     except (OSError, ValueError, LookupError, TypeError):
-        return False
+        return None
+    if not log:
+        return "codex"  # the only one that starts conversations without a log
+    from lessond.agents.registry import AGENTS
+
+    homes = {name: agent.home(os.environ) for name, agent in AGENTS.items() if agent.home}
+    real = Path(log).resolve()
+    return next((name for name in homes if real.is_relative_to(homes[name].resolve())), None)
+
+
+def _is_connected(agent: str) -> bool:
     from lessond.agents.agent import HookState
     from lessond.agents.registry import AGENTS
 
-    # Only Codex starts conversations that have no log.
-    callers = [AGENTS["codex"]]
-    if log:
-        homes = {name: agent.home(os.environ) for name, agent in AGENTS.items() if agent.home}
-        real = Path(log).resolve()
-        callers = [AGENTS[name] for name in homes if real.is_relative_to(homes[name].resolve())]
-    return any(agent.hook_state(os.environ) is HookState.ON for agent in callers)
+    return AGENTS[agent].hook_state(os.environ) is HookState.ON
 
 
 def _context_options(arguments: list[str]) -> dict[str, Any] | None:

@@ -11,7 +11,6 @@ from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.daemon.pipeline import Phase, Pipeline
 from lessond.daemon.scheduler import CronTrigger, Every, Timed, every
-from lessond.delivery.converging import deliver
 from lessond.evolution import records, schedule
 from lessond.evolution.aftercare import offer_rollbacks
 from lessond.handlers import coordinator
@@ -41,7 +40,7 @@ class Step:
 
 
 def _recheck_files(pipeline: Pipeline) -> float:
-    deliver(pipeline.app, recheck=True)
+    coordinator.recheck(pipeline.app)
     return _HAND_EDIT_SECONDS
 
 

@@ -5,7 +5,7 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -13,8 +13,10 @@ from pathlib import Path
 from lessond.app import App, Clock
 from lessond.config.folders import Folders
 from lessond.config.settings import Settings
-from lessond.errors import InputError, LessondError
+from lessond.errors import ConfigError, InputError, LessondError
 from lessond.handlers import later_rules
+from lessond.hook import prepared
+from lessond.memory.arrival import prepare_memory
 from lessond.store import journal
 from lessond.store.database import Store, StoreError, scalar
 from lessond.store.own_files import held, replacing
@@ -55,7 +57,7 @@ def back_up(app: App, target: Path) -> None:
 
 
 def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
-    """Restore a backup. This loads no settings, so a bad config or database cannot stop it."""
+    """Restore a backup. A bad config or database cannot stop it."""
     folders = Folders.of(env)
     for folder in (folders.data, folders.config):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -73,7 +75,13 @@ def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
         app = App(Settings(), Folders(folders.config, unpacked), env, clock, None)
         with closing(app.store) as store, store.write() as tx:
             missing, later = later_rules.reconcile(app, tx, replaced=folders.database)
-        return Restored(swap_in(folders, unpacked, clock()), missing, later)
+        (folders.data / prepared.FOLDER / prepared.MEMORY).unlink(missing_ok=True)
+        previous = swap_in(folders, unpacked, clock())
+        with suppress(ConfigError):  # then the first run with a good config does this
+            app = App.load(env, clock=clock)
+            with closing(app.store):
+                prepare_memory(app)
+        return Restored(previous, missing, later)
 
 
 def clear_scratch(folders: Folders) -> None:

@@ -10,6 +10,7 @@ from lessond.app.leftovers import KEY
 from lessond.delivery.converging import deliver
 from lessond.handlers import backup
 from lessond.memory import search
+from lessond.memory.arrival import prepare_memory
 from lessond.memory.folder import MemoryFolder
 from lessond.store import contents, erasure, journal, keyvalue
 
@@ -31,6 +32,7 @@ def clear(app: App) -> None:
         contents.sweep(app.store)
         for user in users:
             search.Index(app.store, MemoryFolder(app.folders.data, user)).refresh(app.now())
+        prepare_memory(app)
         with app.store.write() as tx:
             search.rebuild_terms(tx)
             erasure.sweep(tx)

@@ -14,7 +14,8 @@ from lessond.lessons.rule_review import make_room, review_rules
 from lessond.lessons.stage_changes import restage_all
 from lessond.lessons.stages import CONFIDENT
 from lessond.log import log
-from lessond.store import keyvalue, proposals
+from lessond.memory.arrival import prepare_memory
+from lessond.store import journal, keyvalue, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import ProposalState
 from lessond.text.display import excerpt
@@ -30,6 +31,18 @@ def decide(app: App) -> Iterator[Tx]:
     with app.store.write() as tx:
         yield tx
     settle(app)
+    prepare_hook(app)
+
+
+def recheck(app: App) -> None:
+    """Catch up with what has changed on the disk by itself, such as files edited by hand."""
+    deliver(app, recheck=True)
+    prepare_hook(app)
+
+
+def prepare_hook(app: App) -> None:
+    with journal.writing(app.store):
+        prepare_memory(app)
 
 
 def settle(app: App) -> None:
@@ -47,7 +60,7 @@ def upkeep(app: App) -> None:
     cleanup.clear(app)
     with app.store.write() as tx:
         restage_all(app, tx, "time passed")
-    deliver(app, recheck=True)
+    recheck(app)
     settle(app)
     review_rules(app, everything=True)
 

@@ -56,7 +56,7 @@ def capture_due(app: App, folder: MemoryFolder) -> bool:
     noted = [(message, _note_of(message, found)) for message, found in _findings(app, messages)]
     # Looked up before the locks are taken, so that only these few files are read under them.
     around = Index(app.store, folder).around([note for _, note in noted], app.now())
-    with changing(app.store) as tx:
+    with changing(app) as tx:
         lasting = folder.notes_among(Layer.PERMANENT, around)
         permanent = Permanent(lasting, partial(folder.has, Layer.PERMANENT))
 

@@ -12,7 +12,6 @@ from lessond.memory.changes import TELEGRAM
 from lessond.memory.judging import is_rule
 from lessond.memory.notes import Layer, Note, Sub
 from lessond.memory.operations import Operations, listed
-from lessond.memory.review import Review
 from lessond.memory.writing import changing
 from lessond.store import keyvalue, outbox
 from lessond.store.database import Tx
@@ -24,9 +23,11 @@ _REQUESTED = "memory:review_requested"
 
 
 class Delegated(Operations):
-    def save(self, key: str, content: str, sub: str = Sub.MEMORY) -> Json:
-        note = self._admit(key, content, sub)
-        with changing(self._app.store) as tx:
+    def save(
+        self, key: str, content: str, sub: str = Sub.MEMORY, *, everywhere: bool | None = None
+    ) -> Json:
+        with changing(self._app) as tx:
+            note = self._admit(key, content, sub, everywhere)
             if is_rule(note):
                 return {"key": key, "sub": note.sub.value, "saved": False} | self._ask(tx, note)
             edits = [changes.saving(self._app, self._folder, note)]
@@ -35,18 +36,18 @@ class Delegated(Operations):
         return listed(note, Layer.PERMANENT) | {"saved": True} | made
 
     def delete(self, key: str, sub: str | None = None) -> Json:
-        with changing(self._app.store) as tx:
-            _, found = self._locate(key, sub)
+        with changing(self._app) as tx:
+            _, found, key = self._locate(key, sub)
             paths = (self._folder.path(layer, found, key) for layer in Layer)
             edits = [changes.deleting(self._app, path) for path in paths if path.is_file()]
             made = self._make(tx, f"Deleted {found}/{key}.md", edits)
         return {"key": key, "sub": found.value, "deleted": True} | made
 
     def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
-        review = Review.prepare(self._app, self._folder, conversation, rules_need_a_yes=True)
+        review = self._review(conversation, rules_need_a_yes=True)
         if preview:
             return review.preview()
-        with changing(self._app.store) as tx:
+        with changing(self._app) as tx:
             report = review.plan(tx, self._by)
             left = [item for item in report["items"] if item["action"] in ("conflict", "refuse")]
             why = "".join(f"\n• {item['key']}: {item['reason']}" for item in left[:10])

@@ -91,6 +91,14 @@ _RELATION = pattern(
           (?:是|叫(?![我你]))"""
 )
 _PERSONAL = pattern(r"(?:i|my)\b|我(?!们)")
+_THE_USER = pattern(r"(?:the\ )?user(?:'s|\ (?:is|has|\w+s))\b|用户")
+_HERE = pattern(r"\b(?:this|here|project|repo|repository|codebase)\b|这个|这里|项目|仓库")
+_WORK = pattern(
+    r"""\b(?: app | api | site | server | service | database | db | cluster | client | customer
+          | staging | prod\w* | deploy\w* | branch | port | test | build | backend | frontend
+          | package | table | bucket )s?\b | \w[/:]\w{3}
+      | 服务 | 数据库 | 客户 | 接口 | 部署 | 分支 | 端口 | 测试 | 前端 | 后端"""
+)
 # These lean on a conversation that the memory will outlive.
 _POINTS_BACK = pattern(
     r"""(?:it|they|to|when|what|how)\b | .*\b(?:above|this\ one|that\ one)\b | .*(?:上面|那个)
@@ -151,6 +159,16 @@ def with_rule(findings: list[FoundMemory], rule: str | None) -> list[FoundMemory
         return alike or repeats(found.text, rule)
 
     return [*filterfalse(is_the_rule, findings), FoundMemory(Sub.RULES, key_for(rule), rule, True)]
+
+
+def is_about_the_person(text: str) -> bool:
+    """Whether a fact holds in every project. In doubt it does not, so that it cannot leak."""
+    plain = _bare(text)
+    is_theirs = _PERSONAL.match(plain) or _THE_USER.match(plain) or _RELATION.match(plain)
+    is_known_form = _ABOUT_THE_USER.match(plain)
+    return bool(
+        is_theirs and not _HERE.search(plain) and (is_known_form or not _WORK.search(plain))
+    )
 
 
 def says_remember(sentences: list[str]) -> bool:
@@ -241,6 +259,5 @@ def _finding(text: str) -> FoundMemory:
     worded = as_rule(re.sub(r"^(?:i|my|we|our|the|this)\b", lambda word: word[0].title(), text))
     if _is_a_rule(text):
         return FoundMemory(Sub.RULES, key_for(text), worded, local=True)
-    related = _RELATION.match(_bare(text))
-    sub = Sub.ONTOLOGY if related else Sub.MEMORY
-    return FoundMemory(sub, key_for(topic_of(text)), worded, not (related or _PERSONAL.match(text)))
+    sub = Sub.ONTOLOGY if _RELATION.match(_bare(text)) else Sub.MEMORY
+    return FoundMemory(sub, key_for(topic_of(text)), worded, not is_about_the_person(text))

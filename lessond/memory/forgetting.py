@@ -18,7 +18,7 @@ from lessond.store.proposals import Proposal
 
 def erase(app: App, folder: MemoryFolder, sub: Sub, key: str) -> None:
     """Delete a memory from both layers, or else the temporary copy would answer in its place."""
-    with writing.changing(app.store) as tx:
+    with writing.changing(app) as tx:
         notes = [note for layer in Layer if (note := folder.readable(layer, sub, key))]
         files = [(layer, sub, key) for layer in Layer] + _copies_of(notes, folder)
         paths = list(dict.fromkeys(folder.path(*file) for file in files))

@@ -7,6 +7,7 @@ from lessond.app.inbox import Answer, Choice, FileNote, ProposalKind, View
 from lessond.delivery import file_edits
 from lessond.errors import InputError, LessondError
 from lessond.memory import changes
+from lessond.memory.notices import unreached
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.display import excerpt
@@ -23,8 +24,9 @@ class MemoryChange:
         return View(
             heading="Memory",
             text=proposal.title,
-            notes=tuple(line for line in numbered if line not in proposal.title),
-            answers=(Answer("Yes", files=tuple(FileNote(Path(e["path"])) for e in edits)),),
+            notes=tuple(line for line in numbered if line not in proposal.title)
+            + tuple(unreached(app)),
+            answers=(Answer("Yes", files=tuple(_file(app, edit) for edit in edits)),),
             diff=file_edits.diff(app, edits),
             attach_diff=any(text.endswith("…") for text in texts),
         )
@@ -51,6 +53,15 @@ class MemoryChange:
             )
         if proposal.state is ProposalState.APPROVED:
             changes.plan(app, tx, proposal, file_edits.reverse(edits))
+
+
+def _file(app: App, edit: file_edits.FileEdit) -> FileNote:
+    projects = [note.project for note in changes.versions(app, edit)]
+    return FileNote(Path(edit["path"]), scope_of(app, projects[-1]) if projects else None)
+
+
+def scope_of(app: App, project: str | None) -> str:
+    return f"only in {app.short(project)}" if project else "in every project"
 
 
 KINDS: dict[str, ProposalKind] = {changes.KIND: MemoryChange()}

@@ -95,7 +95,8 @@ class Note:
             except (ValueError, TypeError, RecursionError):
                 pass  # mangled by hand, so it is now part of the text
             else:
-                project = str(about["project"]) if about.get("project") else None
+                named = str(about.get("project") or "")
+                project = named.encode(errors="replace").decode() or None
                 return cls(sub, key, _TRAILER.sub("", markdown, 1).strip(), project, sources)
         return cls(sub, key, markdown.strip())
 

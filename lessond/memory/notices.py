@@ -7,7 +7,7 @@ from lessond.app import App
 from lessond.memory import changes, review_log
 from lessond.memory.folder import MemoryFolder
 from lessond.store import keyvalue
-from lessond.store.database import ReadTx, Tx, moment, stamp
+from lessond.store.database import ReadTx, Tx, moment, scalar, stamp
 from lessond.store.proposals import ProposalState
 from lessond.text.display import counted
 
@@ -20,6 +20,8 @@ _REFUSAL_IS_NEWS = timedelta(days=2)
 
 def notices(app: App, tx: ReadTx) -> Iterator[str]:
     user = app.settings.memory.user
+    if scalar(tx, "SELECT 1 FROM memories WHERE user = ? AND layer = 'permanent' LIMIT 1", user):
+        yield from unreached(app)
     reminded = moment(keyvalue.get(tx, reminder_key(user)))
     if reminded and timedelta() <= app.now() - reminded < NOTICE_PERIOD:
         entries = review_log.entries(MemoryFolder(app.folders.data, user))
@@ -32,6 +34,17 @@ def notices(app: App, tx: ReadTx) -> Iterator[str]:
         p for p in made if p.decided_by == changes.MCP and not changes.is_too_old(p, app.now())
     ]:
         yield f"Agents made {counted(len(recent), 'change')} to memory: `lessond memory changes`."
+
+
+def unreached(app: App) -> list[str]:
+    """Say which installed agents get no memories, if any, and what would change that."""
+    from lessond.agents.agent import HookState
+    from lessond.agents.registry import AGENTS
+
+    installed = (agent for agent in AGENTS.values() if agent.wiring and agent.installed(app.env))
+    titles = [agent.title for agent in installed if agent.hook_state(app.env) is not HookState.ON]
+    advice = f"Memories do not reach {', '.join(titles)} yet. Run `lessond connect`."
+    return [advice] if titles else []
 
 
 def reminder_key(user: str) -> str:

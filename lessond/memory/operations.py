@@ -1,16 +1,20 @@
 """The nine operations, as the user does them in person: from the command line or from Python."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
 from lessond.app import App
 from lessond.errors import InputError, LessondError
 from lessond.memory import changes, expiry, forgetting, review_log, writing
+from lessond.memory.extraction import is_about_the_person
 from lessond.memory.fitness import fit_to_save
 from lessond.memory.folder import MemoryFolder, SubAndKey
-from lessond.memory.notes import Layer, Note, Sub, check_new_key
+from lessond.memory.notes import Layer, Note, Sub, check_new_key, free_key
 from lessond.memory.review import Review
 from lessond.memory.search import Index
+from lessond.places import scopes_at
 from lessond.store.database import stamp
 from lessond.store.proposals import ProposalState
 from lessond.text.display import Json
@@ -25,22 +29,31 @@ class NoSuchMemoryError(LessondError):
 
 
 class Operations:
-    def __init__(self, app: App, user: str | None, by: str) -> None:
+    def __init__(self, app: App, user: str | None, by: str, project: str | None = None) -> None:
+        """In a `project`, the notes of other projects are neither found nor replaced."""
         self._app = app
         self._folder = folder_of(app, user)
         self._by = by
+        self._project = project
+        self._scopes = scopes_at(project, app.home) if project else None  # None for all
 
-    def save(self, key: str, content: str, sub: str = Sub.MEMORY) -> Json:
-        """Write a permanent memory, in place of any with this key."""
-        note = self._admit(key, content, sub)
-        with writing.changing(self._app.store) as tx:
-            path = self._folder.path(Layer.PERMANENT, note.sub, key)
+    def save(
+        self, key: str, content: str, sub: str = Sub.MEMORY, *, everywhere: bool | None = None
+    ) -> Json:
+        """Write a permanent memory, in place of any with this key.
+
+        Unless `everywhere` says otherwise, it keeps the scope of the note that it replaces. A new
+        one holds everywhere if it is about the person, and otherwise in the project.
+        """
+        with writing.changing(self._app) as tx:
+            note = self._admit(key, content, sub, everywhere)
+            path = self._folder.path(Layer.PERMANENT, note.sub, note.key)
             writing.plan(tx, self._folder, path, note.markdown)
         return listed(note, Layer.PERMANENT)
 
     def get(self, key: str, sub: str | None = None) -> Json:
         """The permanent memory with this key, or else the temporary one."""
-        layer, found = self._locate(key, sub)
+        layer, found, key = self._locate(key, sub)
         return listed(self._folder.get(layer, found, key) or Note(found, key, ""), layer)
 
     def search(self, query: str, limit: int = 10) -> list[Json]:
@@ -48,17 +61,17 @@ class Operations:
         if not (isinstance(query, str) and query.strip()):
             raise InputError("The query is empty. Give a word or two to look for.")
         text = query.encode(errors="replace").decode()
-        return self._index.search(text, _number(limit, "limit"), self._app.now())
+        return self._index.search(text, _number(limit, "limit"), self._app.now(), self._scopes)
 
     def delete(self, key: str, sub: str | None = None) -> Json:
         """Delete a memory from both layers, with every copy. This cannot be undone."""
-        _, found = self._locate(key, sub)
+        _, found, key = self._locate(key, sub)
         forgetting.erase(self._app, self._folder, found, key)
         return {"key": key, "sub": found.value, "deleted": True}
 
     def list_pending(self) -> list[Json]:
         """The temporary layer, the newest first."""
-        notes = list(self._folder.notes(Layer.TEMPORARY))
+        notes = list(filter(self._sees, self._folder.notes(Layer.TEMPORARY)))
         reviewed = review_log.reviewed(self._app, self._folder, notes)
         times = expiry.expiry_times(self._app, self._folder)
         return [
@@ -70,7 +83,7 @@ class Operations:
 
     def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
         """Keep what lasts, from the temporary layer and the user's side of `conversation`."""
-        review = Review.prepare(self._app, self._folder, conversation, rules_need_a_yes=False)
+        review = self._review(conversation, rules_need_a_yes=False)
         return review.preview() if preview else review.apply(self._by)
 
     def review_log(self, limit: int = 5) -> list[Json]:
@@ -85,7 +98,7 @@ class Operations:
         def old() -> list[SubAndKey]:
             return [file for file, at in self._folder.last_written().items() if at <= cutoff]
 
-        return [listed(n, Layer.TEMPORARY) for n in expiry.remove(self._app, self._folder, old)]
+        return self._removed(old)
 
     def cleanup_reviewed(self) -> list[Json]:
         """Remove the temporary memories that a review absorbed, unchanged since, and list them."""
@@ -94,24 +107,50 @@ class Operations:
             notes = self._folder.notes(Layer.TEMPORARY)
             return [(n.sub, n.key) for n in review_log.absorbed(self._app, self._folder, notes)]
 
-        gone = expiry.remove(self._app, self._folder, absorbed)
-        return [listed(note, Layer.TEMPORARY) for note in gone]
+        return self._removed(absorbed)
 
     @cached_property
     def _index(self) -> Index:
         return Index(self._app.store, self._folder)
 
-    def _admit(self, key: str, content: str, sub: str) -> Note:
+    def _sees(self, note: Note) -> bool:
+        return self._scopes is None or note.project in (None, *self._scopes)
+
+    def _review(self, conversation: str | None, *, rules_need_a_yes: bool) -> Review:
+        given = (self._app, self._folder, conversation, self._project)
+        return Review.prepare(*given, rules_need_a_yes=rules_need_a_yes, wanted=self._sees)
+
+    def _removed(self, which: Callable[[], list[SubAndKey]]) -> list[Json]:
+        def here() -> list[SubAndKey]:
+            notes = {file: self._folder.readable(Layer.TEMPORARY, *file) for file in which()}
+            return [file for file, note in notes.items() if note is None or self._sees(note)]
+
+        return [listed(n, Layer.TEMPORARY) for n in expiry.remove(self._app, self._folder, here)]
+
+    def _admit(self, key: str, content: str, sub: str, everywhere: bool | None) -> Note:
         note = fit_to_save(key, content, sub)
+        key = self._key_here(note.sub, key)
         if not any(self._folder.path(layer, note.sub, key).exists() for layer in Layer):
             check_new_key(key)
-        return note
+        if everywhere is None and (earlier := self._filed(note.sub, key)):
+            return replace(note, key=key, project=earlier[0].project)
+        if everywhere is None:
+            everywhere = is_about_the_person(note.text)
+        return replace(note, key=key, project=None if everywhere else self._project)
 
-    def _locate(self, key: str, sub: str | None) -> tuple[Layer, Sub]:
+    def _filed(self, sub: Sub, key: str) -> list[Note]:
+        return [note for layer in Layer if (note := self._folder.readable(layer, sub, key))]
+
+    def _key_here(self, sub: Sub, key: str) -> str:
+        """Where another project has the key `database`, this one's is `database-2`."""
+        return free_key(key, lambda each: not all(map(self._sees, self._filed(sub, each))))
+
+    def _locate(self, key: str, sub: str | None) -> tuple[Layer, Sub, str]:
+        keys = {each: self._key_here(each, key) for each in ([Sub.named(sub)] if sub else Sub)}
         for layer in Layer:
-            for each in [Sub.named(sub)] if sub else Sub:
-                if self._folder.path(layer, each, key).is_file():
-                    return layer, each
+            for each, spelling in keys.items():
+                if self._folder.path(layer, each, spelling).is_file():
+                    return layer, each, spelling
         raise NoSuchMemoryError(key, sub)
 
 

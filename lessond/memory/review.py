@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -51,12 +52,20 @@ class Review:
 
     @classmethod
     def prepare(
-        cls, app: App, folder: MemoryFolder, conversation: str | None, *, rules_need_a_yes: bool
+        cls,
+        app: App,
+        folder: MemoryFolder,
+        conversation: str | None,
+        project: str | None,
+        *,
+        rules_need_a_yes: bool,
+        wanted: Callable[[Note], bool] = lambda note: True,
     ) -> "Review":
-        filed = list(folder.notes(Layer.TEMPORARY))
+        """`project` is where the conversation took place."""
+        filed = list(filter(wanted, folder.notes(Layer.TEMPORARY)))
         done = review_log.absorbed(app, folder, filed)
         filed = [note for note in filed if note not in done]
-        spoken = _notes_in_conversation(app, conversation) if conversation else []
+        spoken = _notes_in_conversation(app, conversation, project) if conversation else []
         try:
             opinions, warning = judging.ask_model(app, folder, spoken + filed), None
         except ModelError as error:
@@ -68,7 +77,7 @@ class Review:
             return self._report(self._judged(tx), applied=False)
 
     def apply(self, by: str) -> Json:
-        with changing(self.app.store) as tx:
+        with changing(self.app) as tx:
             return self.plan(tx, by)
 
     def plan(self, tx: Tx, by: str) -> Json:
@@ -147,6 +156,7 @@ def _item(judged: Judged) -> Json:
         "key": note.key,
         "sub": note.sub.value,
         "content": redact(note.text),
+        "project": note.project,
         "action": verdict.action.value,
         "reason": verdict.reason,
         "into": judged.lasting and judged.lasting.name,
@@ -154,7 +164,7 @@ def _item(judged: Judged) -> Json:
     }
 
 
-def _notes_in_conversation(app: App, conversation: str) -> list[Note]:
+def _notes_in_conversation(app: App, conversation: str, project: str | None) -> list[Note]:
     """Find notes in the user's side of a conversation. Text with no speaker's name is theirs."""
     unnamed, *parts = _SPEAKER.split(redact(conversation.encode(errors="replace").decode()))
     spoken = zip(parts[::2], parts[1::2], strict=True)
@@ -162,7 +172,9 @@ def _notes_in_conversation(app: App, conversation: str) -> list[Note]:
     messages = [
         own for text in theirs if (own := own_words(text)) and not current_policy(app).forbids(*own)
     ]
-    return [Note(found.sub, found.key, found.text) for found in _findings(app, messages)]
+    return [
+        Note(f.sub, f.key, f.text, project if f.local else None) for f in _findings(app, messages)
+    ]
 
 
 def _findings(app: App, messages: list[list[str]]) -> list[FoundMemory]:

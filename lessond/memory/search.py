@@ -1,5 +1,7 @@
 """The full-text index of memories. It copies the files, and is refreshed by scanning them."""
 
+import json
+import os
 import re
 import time
 from collections.abc import Collection, Iterator
@@ -18,6 +20,9 @@ from lessond.text.words import HAN, simplified, words
 _JOINED = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:(?:[-_./][a-z0-9]+)+|[+#]+(?![a-z]))")
 _CHARACTER = re.compile(f"[{HAN}]")
 _ONE_FILE = "memories WHERE (user, layer, sub, key) = (?, ?, ?, ?)"
+_VISIBLE = (
+    "user = ?1 AND (?2 = 'null' OR project IS NULL OR project IN (SELECT value FROM json_each(?2)))"
+)
 _MOST_TERMS = 64
 _MOST_ALIKE = 24
 _FILES_TO_A_COMMIT = 500  # a large folder must not keep the daemon from writing
@@ -37,19 +42,24 @@ class Index:
         self._folder = folder
         self._look = _Look([], 0)
 
-    def search(self, query: str, limit: int, now: datetime) -> list[Row]:
-        """Find the notes with every term of the query; failing that, any term; or else its text."""
+    def search(
+        self, query: str, limit: int, now: datetime, projects: list[str] | None = None
+    ) -> list[Row]:
+        """Find the notes with every term of the query; failing that, any term; or else its text.
+
+        Given `projects`, the notes of all other projects are left out.
+        """
         if time.monotonic() > self._look.until or self._folders() != self._look.folders:
             self.refresh(now)
         with self._store.read() as tx:
             for match in _all_then_any(_query_terms(query)):
-                if found := self._matching(tx, match, limit):
+                if found := self._matching(tx, match, limit, projects):
                     return found
             return rows(
                 tx,
-                "SELECT key, sub, layer, content FROM memories WHERE user = ?1"
-                " AND instr(lower(key || ' ' || content), lower(?2)) ORDER BY layer LIMIT ?3",
-                *(self._folder.user, query.strip(), limit),
+                f"SELECT key, sub, layer, content, project FROM memories WHERE {_VISIBLE}"
+                " AND instr(lower(key || ' ' || content), lower(?3)) ORDER BY layer LIMIT ?4",
+                *(self._folder.user, json.dumps(projects), query.strip(), limit),
             )
 
     def around(self, notes: Collection[Note], now: datetime) -> set[File]:
@@ -65,17 +75,18 @@ class Index:
                     found.update(islice(self._in_scope(tx, match, layer, note), _MOST_ALIKE))
         return found
 
-    def refresh(self, now: datetime) -> None:
+    def refresh(self, now: datetime, layers: Collection[Layer] = tuple(Layer)) -> None:
         folders = self._folders()
         on_disk = {
-            (layer, sub, key): signature_of(status)
-            for layer in Layer
+            (layer, sub, key): status
+            for layer in layers
             for (sub, key), status in self._folder.files(layer).items()
         }
         with self._store.read() as tx:
             sql = "SELECT layer, sub, key, signature FROM memories WHERE user = ?"
-            known = {row[:3]: row[3] for row in tx.select(sql, self._folder.user)}
-        changed = sorted({file for file, _ in known.items() ^ on_disk.items()})
+            known = {r[:3]: r[3] for r in tx.select(sql, self._folder.user) if r[0] in layers}
+        signatures = {file: signature_of(status) for file, status in on_disk.items()}
+        changed = sorted({file for file, _ in known.items() ^ signatures.items()})
         for start in range(0, len(changed), _FILES_TO_A_COMMIT):
             with self._store.write() as tx:
                 for file in changed[start : start + _FILES_TO_A_COMMIT]:
@@ -96,41 +107,43 @@ class Index:
     def _folders(self) -> list[str | None]:
         return [signature(self._folder.directory(layer, sub)) for layer in Layer for sub in Sub]
 
-    def _matching(self, tx: ReadTx, match: str, limit: int) -> list[Row]:
+    def _matching(
+        self, tx: ReadTx, match: str, limit: int, projects: list[str] | None
+    ) -> list[Row]:
         # Ordered by FTS5 itself, so that only the best few are joined.
         return rows(
             tx,
-            "SELECT key, sub, layer, content FROM (SELECT m.*, rank FROM memory_terms"
-            " CROSS JOIN memories m ON m.id = memory_terms.rowid WHERE memory_terms MATCH ?"
-            " AND rank MATCH 'bm25(3, 1)' AND user = ? ORDER BY rank LIMIT ?) ORDER BY rank, layer",
-            *(match, self._folder.user, limit),
+            "SELECT key, sub, layer, content, project FROM (SELECT m.*, rank FROM memory_terms"
+            " CROSS JOIN memories m ON m.id = memory_terms.rowid WHERE memory_terms MATCH ?3"
+            f" AND rank MATCH 'bm25(3, 1)' AND {_VISIBLE} ORDER BY rank LIMIT ?4)"
+            " ORDER BY rank, layer",
+            *(self._folder.user, json.dumps(projects), match, limit),
         )
 
     def _in_scope(self, tx: ReadTx, match: str, layer: Layer, note: Note) -> Iterator[File]:
-        """Yield the matches that apply where the note does. Only the file names its project."""
+        """Yield the matches that apply where the note does."""
         ranked = tx.select(
             "SELECT m.sub, m.key FROM memory_terms CROSS JOIN memories m"
             " ON m.id = memory_terms.rowid WHERE memory_terms MATCH ? AND user = ? AND layer = ?"
-            " ORDER BY rank",
-            match,
-            self._folder.user,
-            layer,
+            " AND coalesce(project = ?, true) ORDER BY rank",
+            *(match, self._folder.user, layer, note.project),
         )
         with closing(ranked):
-            for sub, key in ranked:
-                other = self._folder.readable(layer, Sub(sub), key)
-                if other and other.shares_scope(note):
-                    yield layer, other.sub, key
+            yield from ((layer, Sub(sub), key) for sub, key in ranked)
 
-    def _put(self, tx: Tx, file: File, state: str, now: datetime) -> None:
+    def _put(self, tx: Tx, file: File, status: os.stat_result, now: datetime) -> None:
         layer, sub, key = file
         note = self._folder.readable(layer, sub, key)
         content = redact(note.text) if note else ""
         tx.conn.execute(
-            "INSERT INTO memories (user, layer, sub, key, signature, first_seen, content)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (user, layer, sub, key) DO UPDATE"
-            " SET signature = excluded.signature, content = excluded.content",
-            (self._folder.user, layer, sub, key, state, stamp(now), content),
+            "INSERT INTO memories (user, layer, sub, key, signature, written, content, project,"
+            " first_seen) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
+            " ON CONFLICT (user, layer, sub, key) DO UPDATE"
+            " SET (signature, written, content, project) = (?5, ?6, ?7, ?8)",
+            (
+                *(self._folder.user, *file, signature_of(status), status.st_mtime_ns),
+                *(content, note and note.project, stamp(now)),
+            ),
         )
         row_id = scalar(tx, f"SELECT id FROM {_ONE_FILE}", self._folder.user, *file)
         tx.conn.execute(
@@ -153,6 +166,21 @@ def rebuild_terms(tx: Tx) -> None:
 
 def users(tx: ReadTx) -> list[str]:
     return [user for (user,) in tx.select("SELECT DISTINCT user FROM memories")]
+
+
+def scopes(tx: ReadTx, user: str) -> list[str | None]:
+    """The projects that have permanent notes, and None if some hold everywhere."""
+    sql = "SELECT DISTINCT project FROM memories WHERE user = ? AND layer = ?"
+    return [project for (project,) in tx.select(sql, user, Layer.PERMANENT)]
+
+
+def newest(tx: ReadTx, user: str, project: str | None, limit: int) -> list[tuple[int, str, str]]:
+    """The time, key and text of the latest permanent notes that have exactly this scope."""
+    return tx.select(
+        "SELECT written, key, content FROM memories WHERE user = ? AND layer = ? AND project IS ?"
+        " AND content != '' ORDER BY written DESC LIMIT ?",
+        *(user, Layer.PERMANENT, project, limit),
+    ).fetchall()
 
 
 def clear(tx: Tx) -> None:

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from lessond.app import App
 from lessond.errors import LessondError
+from lessond.memory.arrival import prepare_memory
 from lessond.memory.folder import MemoryFolder
+from lessond.memory.notes import Layer
 from lessond.store import journal
 from lessond.store.database import Store, Tx
 
@@ -18,12 +21,16 @@ def at_rest(store: Store) -> Iterator[dict[Path, str]]:
 
 
 @contextmanager
-def changing(store: Store) -> Iterator[Tx]:
+def changing(app: App) -> Iterator[Tx]:
     """Open a transaction under the write lock, and make its planned writes once it commits."""
-    with at_rest(store) as failing:
-        with store.write() as tx:
+    with at_rest(app.store) as failing:
+        with app.store.write() as tx:
             yield tx
-        for path, problem in journal.carry_out(store).items():
+            folders = {Path(path).parent.name for (path,) in tx.select("SELECT path FROM writes")}
+        failures = journal.carry_out(app.store)
+        if Layer.PERMANENT in folders:
+            prepare_memory(app)
+        for path, problem in failures.items():
             if path not in failing:
                 raise LessondError(f"Cannot write {path}: {problem}. Mend that and try again.")
 

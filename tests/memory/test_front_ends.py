@@ -46,8 +46,9 @@ def test_the_context_holds_what_applies_to_the_project(home, memory, improve):
     words = ("pnpm", "Jira", "Berlin", "Temporary")
     assert [word in here for word in words] == [True, True, True, False]
     assert [word in elsewhere for word in words] == [False, False, True, False]
+    (rule,) = (line for line in here.splitlines(keepends=True) if "pnpm" in line)
     hook = json.loads(home.run("context", "--hook", "--project", home.project).stdout)
-    assert hook["hookSpecificOutput"]["additionalContext"] == here
+    assert hook["hookSpecificOutput"]["additionalContext"] == here.replace(rule, "")
 
 
 def test_the_context_imports_nothing_slow_and_creates_nothing(home):
@@ -73,7 +74,9 @@ def test_the_server_without_its_extra_names_the_install_command(home):
 
 def test_the_official_client_calls_every_tool_while_the_daemon_writes(home, improve):
     arguments = ["-m", "lessond", "mcp"]
-    server = StdioServerParameters(command=sys.executable, args=arguments, env=home.env)
+    server = StdioServerParameters(
+        command=sys.executable, args=arguments, env=home.env, cwd=home.project
+    )
     called = set()
 
     async def session():
