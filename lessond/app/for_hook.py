@@ -6,7 +6,10 @@ from contextlib import suppress
 
 from lessond.app import App
 from lessond.hook import prepared
+from lessond.store import keyvalue
 from lessond.store.own_files import write_privately
+
+UNCONNECTED = "unconnected"
 
 
 def prepare(app: App, name: str, content: Mapping[str, object]) -> None:
@@ -17,3 +20,17 @@ def prepare(app: App, name: str, content: Mapping[str, object]) -> None:
             return
     path.parent.mkdir(mode=0o700, exist_ok=True)
     write_privately(path, data.encode())
+
+
+def note_unconnected(app: App) -> None:
+    """Record the installed agents that do not run the hook. `status` has no time to find out."""
+    from lessond.agents.agent import HookState
+    from lessond.agents.registry import AGENTS
+
+    installed = (agent for agent in AGENTS.values() if agent.wiring and agent.installed(app.env))
+    titles = [agent.title for agent in installed if agent.hook_state(app.env) is not HookState.ON]
+    with app.store.read() as tx:
+        if (keyvalue.get(tx, UNCONNECTED) or []) == titles:
+            return
+    with app.store.write() as tx:
+        keyvalue.put(tx, UNCONNECTED, titles)

@@ -10,7 +10,7 @@ import typer
 
 from lessond.cli.common import BY, emit, load_app
 from lessond.cli.options import AsJson, ProposalId, number
-from lessond.cli.quick import print_inbox
+from lessond.cli.quick import note_seen, print_inbox
 from lessond.errors import InputError
 from lessond.scopes import Scope
 
@@ -43,7 +43,9 @@ def inbox(
         from lessond.handlers import reports
 
         app = load_app()
-        walk_through(app, [listed["id"] for listed in reports.inbox(app)])
+        numbers = [listed["id"] for listed in reports.inbox(app)]
+        walk_through(app, numbers)
+        note_seen(app.folders.data, max(numbers, default=0))
 
 
 @commands.command()

@@ -51,7 +51,9 @@ def save(
     chosen = everywhere if project or everywhere else None
     saved = memory.save(key, content, sub, everywhere=chosen)
     news = f"Saved {sub}/{saved['key']}. It holds {scope_of(app, saved['project'])}."
-    emit(saved, as_json, lambda _: say("\n".join([news, *unreached(app)])))
+    with app.store.read() as tx:
+        lines = [news, *unreached(tx)]
+    emit(saved, as_json, lambda _: say("\n".join(lines)))
 
 
 @memory.command()

@@ -6,7 +6,7 @@ Each imports only what it uses. Their help, and any mistake in their options, is
 import gc
 import json
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,19 @@ def print_inbox(as_json: bool) -> None:
     with closing(Store(folders.database)) as store, store.read() as tx:
         listed = [proposal.summary() for proposal in proposals.inbox(tx)]
     emit(listed, as_json, pages.inbox)
+    if listed and not as_json:
+        note_seen(folders.data, listed[-1]["id"])
+
+
+def note_seen(data: Path, newest: int) -> None:
+    """Stop announcing the proposals that the user has just been shown."""
+    from lessond.cli.agent_shell import is_an_agents_shell
+    from lessond.hook import prepared
+
+    if not is_an_agents_shell(os.environ):
+        with suppress(OSError):
+            (data / prepared.FOLDER / prepared.SEEN).write_bytes(b"%d" % newest)
+            (data / prepared.FOLDER / prepared.NOTICE).unlink()
 
 
 def print_status(as_json: bool) -> None:

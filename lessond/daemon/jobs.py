@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from lessond.app import App
+from lessond.app.announcing import notify_desktop, prepare_notice
 from lessond.app.inbox import notify
 from lessond.daemon.pipeline import Phase, Pipeline
 from lessond.daemon.scheduler import CronTrigger, Every, Timed, every
@@ -22,6 +23,7 @@ from lessond.store.database import moment, stamp
 
 _DIGEST_COVERED_UNTIL = "digest_covered_until"
 _HAND_EDIT_SECONDS = 60
+_ANNOUNCE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Step:
 def _recheck_files(pipeline: Pipeline) -> float:
     coordinator.recheck(pipeline.app)
     return _HAND_EDIT_SECONDS
+
+
+def _announce(pipeline: Pipeline) -> float:
+    prepare_notice(pipeline.app)
+    notify_desktop(pipeline.app)
+    return _ANNOUNCE_SECONDS
 
 
 def _prune(app: App) -> None:
@@ -110,6 +118,7 @@ JOBS: tuple[Step | Timed, ...] = (
     Timed("evolution_aftercare", _check_evolved_skills, every(days=1)),
     Timed("evolution", _evolve, _evolution_trigger, own_record=schedule.is_due),
     Timed("digest", send_digest, _digest_trigger),
+    Step("announcing", _announce),
 )
 # These bring the lessons up to date. A run without the daemon does them whether due or not.
 _CATCH_UP = ("reading", "learning", "upkeep")

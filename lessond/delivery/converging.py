@@ -11,7 +11,7 @@ from typing import Any
 from lessond.agents.agent import HookState
 from lessond.agents.registry import AGENTS
 from lessond.app import App
-from lessond.app.for_hook import prepare
+from lessond.app.for_hook import note_unconnected, prepare
 from lessond.delivery import deliveries, hook_starts, loading, writing
 from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
 from lessond.delivery.planning import Planner, RuleInForce
@@ -136,3 +136,4 @@ def _prepare_hooks(app: App) -> None:
             "loads_in_subfolders": root is None or agent.loads_in_subfolders(root),
         }
     prepare(app, prepared.RULES, scopes)
+    note_unconnected(app)

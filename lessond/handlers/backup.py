@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from lessond.app import App, Clock
+from lessond.app.announcing import prepare_notice
 from lessond.config.folders import Folders
 from lessond.config.settings import Settings
 from lessond.errors import ConfigError, InputError, LessondError
@@ -75,12 +76,14 @@ def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
         app = App(Settings(), Folders(folders.config, unpacked), env, clock, None)
         with closing(app.store) as store, store.write() as tx:
             missing, later = later_rules.reconcile(app, tx, replaced=folders.database)
-        (folders.data / prepared.FOLDER / prepared.MEMORY).unlink(missing_ok=True)
+        for name in (prepared.MEMORY, prepared.NOTICE, prepared.SEEN):
+            (folders.data / prepared.FOLDER / name).unlink(missing_ok=True)
         previous = swap_in(folders, unpacked, clock())
         with suppress(ConfigError):  # then the first run with a good config does this
             app = App.load(env, clock=clock)
             with closing(app.store):
                 prepare_memory(app)
+                prepare_notice(app)
         return Restored(previous, missing, later)
 
 

@@ -6,6 +6,7 @@ The work is recorded in the transaction that forgets, so the next run finishes i
 import shutil
 
 from lessond.app import App
+from lessond.app.announcing import prepare_notice
 from lessond.app.leftovers import KEY
 from lessond.delivery.converging import deliver
 from lessond.handlers import backup
@@ -33,6 +34,7 @@ def clear(app: App) -> None:
         for user in users:
             search.Index(app.store, MemoryFolder(app.folders.data, user)).refresh(app.now())
         prepare_memory(app)
+        prepare_notice(app)
         with app.store.write() as tx:
             search.rebuild_terms(tx)
             erasure.sweep(tx)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lessond.app import App
+from lessond.app.announcing import prepare_notice
 from lessond.app.inbox import Choice, notify
 from lessond.delivery.converging import deliver
 from lessond.handlers import cleanup, decisions
@@ -53,6 +54,7 @@ def settle(app: App) -> None:
     deliver(app)
     make_room(app)
     review_rules(app, everything=False)
+    prepare_notice(app)
 
 
 def upkeep(app: App) -> None:

@@ -7,7 +7,8 @@ EVERYWHERE = ""  # as a key, in place of a project's root
 RULES = "rules.json"  # {agent: {project: {"file", "loads", "loads_in_subfolders"}}}
 PROJECTS = "projects.json"  # {project: its `places.Identity`}
 MEMORY = "memory.json"  # {project: the text to give there, global memories included}
-NOTICE = "notice.json"  # {"text": a line for the person}
+NOTICE = "notice.json"  # {"text": a line for the person, "until": the time when it is old news}
+SEEN = "seen"  # the number of the newest proposal that `lessond inbox` has listed
 
 # Written by the hook.
 STARTS = "starts.jsonl"  # {"agent", "conversation", "at", "cwd", "tags"} for each conversation

@@ -125,9 +125,11 @@ def _is_watched(event: "dict[str, Any]") -> bool:
 
 
 def _notice(folder: str) -> str | None:
-    text: str | None = _prepared(folder, prepared.NOTICE).get("text")
-    told = join(folder, prepared.TOLD)
-    if not text or (exists(told) and 0 <= time.time() - os.stat(told).st_mtime < _BETWEEN_NOTICES):
+    notice, told, now = _prepared(folder, prepared.NOTICE), join(folder, prepared.TOLD), time.time()
+    text: str | None = notice.get("text")
+    last = os.stat(told).st_mtime if exists(told) else 0
+    # Old news is still told once, to someone who has been away.
+    if not text or min(now - _BETWEEN_NOTICES, notice.get("until", now)) < last <= now:
         return None
     with suppress(OSError), open(told, "w"):
         return text

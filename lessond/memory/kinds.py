@@ -25,7 +25,7 @@ class MemoryChange:
             heading="Memory",
             text=proposal.title,
             notes=tuple(line for line in numbered if line not in proposal.title)
-            + tuple(unreached(app)),
+            + tuple(unreached(tx)),
             answers=(Answer("Yes", files=tuple(_file(app, edit) for edit in edits)),),
             diff=file_edits.diff(app, edits),
             attach_diff=any(text.endswith("…") for text in texts),

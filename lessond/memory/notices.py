@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from lessond.app import App
+from lessond.app.for_hook import UNCONNECTED
 from lessond.memory import changes, review_log
 from lessond.memory.folder import MemoryFolder
 from lessond.store import keyvalue
@@ -21,7 +22,7 @@ _REFUSAL_IS_NEWS = timedelta(days=2)
 def notices(app: App, tx: ReadTx) -> Iterator[str]:
     user = app.settings.memory.user
     if scalar(tx, "SELECT 1 FROM memories WHERE user = ? AND layer = 'permanent' LIMIT 1", user):
-        yield from unreached(app)
+        yield from unreached(tx)
     reminded = moment(keyvalue.get(tx, reminder_key(user)))
     if reminded and timedelta() <= app.now() - reminded < NOTICE_PERIOD:
         entries = review_log.entries(MemoryFolder(app.folders.data, user))
@@ -36,15 +37,10 @@ def notices(app: App, tx: ReadTx) -> Iterator[str]:
         yield f"Agents made {counted(len(recent), 'change')} to memory: `lessond memory changes`."
 
 
-def unreached(app: App) -> list[str]:
+def unreached(tx: ReadTx) -> list[str]:
     """Say which installed agents get no memories, if any, and what would change that."""
-    from lessond.agents.agent import HookState
-    from lessond.agents.registry import AGENTS
-
-    installed = (agent for agent in AGENTS.values() if agent.wiring and agent.installed(app.env))
-    titles = [agent.title for agent in installed if agent.hook_state(app.env) is not HookState.ON]
-    advice = f"Memories do not reach {', '.join(titles)} yet. Run `lessond connect`."
-    return [advice] if titles else []
+    titles = ", ".join(keyvalue.get(tx, UNCONNECTED) or ())
+    return [f"Memories do not reach {titles} yet. Run `lessond connect`."] if titles else []
 
 
 def reminder_key(user: str) -> str:

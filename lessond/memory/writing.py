@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lessond.app import App
+from lessond.app.for_hook import note_unconnected
 from lessond.errors import LessondError
-from lessond.memory.arrival import prepare_memory
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Layer
 from lessond.store import journal
@@ -23,6 +23,10 @@ def at_rest(store: Store) -> Iterator[dict[Path, str]]:
 @contextmanager
 def changing(app: App) -> Iterator[Tx]:
     """Open a transaction under the write lock, and make its planned writes once it commits."""
+    # Here, so that `status` starts quickly.
+    from lessond.app.announcing import prepare_notice
+    from lessond.memory.arrival import prepare_memory
+
     with at_rest(app.store) as failing:
         with app.store.write() as tx:
             yield tx
@@ -30,6 +34,8 @@ def changing(app: App) -> Iterator[Tx]:
         failures = journal.carry_out(app.store)
         if Layer.PERMANENT in folders:
             prepare_memory(app)
+            note_unconnected(app)
+        prepare_notice(app)
         for path, problem in failures.items():
             if path not in failing:
                 raise LessondError(f"Cannot write {path}: {problem}. Mend that and try again.")
