@@ -21,6 +21,7 @@ _RULE = re.compile(r"^- +(.*) <!-- lessond:([0-9a-f]{6}) -->", re.M)
 _TAG = re.compile(rb"<!-- lessond:([0-9a-f]{6}) -->")
 _RULES = "<lessond-rules>\nRules that the user has approved:\n{}</lessond-rules>\n"
 _LONGEST_FILE = 8 << 20
+_CLAUDE_CODE_CHARS = 9_900
 _BETWEEN_NOTICES = 24 * 3600
 _STARTS_KEPT = 8 << 20  # bytes, should lessond never run to take them in
 
@@ -42,7 +43,7 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     _note_start(folder, agent, event.get("session_id"), cwd, sorted({*rules, *in_files}))
 
     reply: dict[str, Any] = {}
-    if context := (lines and _RULES.format(lines)) + memory:
+    if context := _fitted((lines and _RULES.format(lines)) + memory, agent):
         reply["hookSpecificOutput"] = {
             "hookEventName": "SessionStart",
             "additionalContext": context,
@@ -87,6 +88,16 @@ def _rules(
                 data = _read(join(root, name)).replace(b"\0", b"")
                 in_files.update(tag.decode() for tag in _TAG.findall(data))
     return rules, in_files
+
+
+def _fitted(context: str, agent: str) -> str:
+    """Past its limit Claude Code passes on only a preview, so the last entries give way."""
+    lines = context.splitlines(keepends=True)
+    excess = len(context) - _CLAUDE_CODE_CHARS if agent == "claude-code" else 0
+    for at in reversed(range(len(lines))):
+        if excess > 0 and lines[at].startswith("- "):
+            excess -= len(lines.pop(at))
+    return "".join(lines)
 
 
 def _not_given_yet(rules: list[str], memory: str, transcript: str) -> tuple[list[str], str]:
