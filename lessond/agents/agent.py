@@ -25,7 +25,6 @@ _SIDE_FILE = re.compile(
     r"\.(?:trajectory|checkpoint\.[\w-]+)\.jsonl|\.(?:meta|trajectory-path)\.json$"
     r"|^sessions(?:-index)?\.json$|^request_dump_"
 )
-_COMMENT_LINE = re.compile(r"^\s*//.*", re.MULTILINE)
 _MANAGED = {("plugins", "cache"), ("skills", ".system"), (".gemini", "extensions")}
 SKIPPED_FOLDERS = frozenset(
     {"subagents", "tool-results", "node_modules", ".git", ".stversions", ".rsync-partial", ".~tmp~"}
@@ -54,6 +53,7 @@ class Slot:
     beside: tuple[Path, ...] = ()  # loaded as well, whichever candidate is
     own: Path | None = None  # loaded as well, and lessond's alone: it is named lessond.*
     follows_imports: bool = False  # `@path` in a loaded file loads that file too
+    imports_within: Path = Path("/")
 
     @classmethod
     def single(cls, path: Path, max_chars: int | None = None, *, workspace: bool = False) -> "Slot":
@@ -157,9 +157,9 @@ def folder_from(env: Env, variable: str, default: str) -> Path:
 
 
 def settings_text(path: Path) -> str:
-    """One of an agent's own small files, without `//` comment lines. Empty if it is unreadable."""
+    """One of an agent's own small files. Empty if it is unreadable."""
     try:
-        return _COMMENT_LINE.sub("", decode(path.read_bytes(), "replace"))
+        return decode(path.read_bytes(), "replace") if os.path.isfile(path) else ""
     except OSError:
         return ""
 

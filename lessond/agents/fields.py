@@ -44,6 +44,11 @@ def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
+def strings(value: object) -> list[str]:
+    """The texts in a list, or a lone text as a list."""
+    return list(filter(None, map(string, value if isinstance(value, list) else [value])))
+
+
 def mapping(value: object) -> Record:
     return value if isinstance(value, dict) else {}
 

@@ -203,7 +203,8 @@ class Planner:
             importer = direct.pop()
             for name in _IMPORT.findall(_CODE.sub("", self._text(importer))):
                 path = self._real(importer.parent / expand(name, self._app.env))
-                if path not in found and (path in new or os.path.isfile(path)):
+                is_allowed = path.is_relative_to(self._real(slot.imports_within))
+                if is_allowed and path not in found and (path in new or os.path.isfile(path)):
                     found.add(path)
                     direct.append(path)
         return found

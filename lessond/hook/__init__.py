@@ -6,26 +6,46 @@ folder, and imports almost nothing. Whatever goes wrong, it lets the agent go on
 
 import json
 import os
+import signal
 import sys
 from contextlib import suppress
 
 from lessond.hook import prepared
 
+_SECONDS = 5  # Gemini CLI waits for a hook that hangs, whatever limit it was given
+
 
 def run(agent: str, data: str | None = None) -> None:
     """Answer the event on standard input. With nothing to say, print nothing."""
     folder = os.path.join(data or _data_folder(), prepared.FOLDER)
+
+    def give_up(*_: object) -> None:
+        _note_fault(folder, agent, TimeoutError())
+        os._exit(0)
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(_SECONDS)
     try:
         event = json.loads(sys.stdin.buffer.read())
-        if event["hook_event_name"] == "SessionStart":
+        name = event["hook_event_name"]
+        if agent == "gemini-cli" and name in ("SessionStart", "BeforeModel"):
+            from lessond.hook.gemini import answer
+        elif name == "SessionStart":
             from lessond.hook.start import answer
-
-            if reply := answer(agent, event, folder):
-                print(json.dumps(reply), flush=True)
+        else:
+            return
+        if reply := answer(agent, event, folder):
+            print(json.dumps(reply), flush=True)
     except Exception as error:
-        # Only the error's type is kept for `doctor`, since its text may quote the event.
-        with suppress(OSError), open(os.path.join(folder, prepared.FAULT), "w") as file:
-            file.write(f"{agent}: {type(error).__name__}")
+        _note_fault(folder, agent, error)
+    finally:
+        signal.alarm(0)
+
+
+def _note_fault(folder: str, agent: str, error: Exception) -> None:
+    # Only the error's type is kept for `doctor`, since its text may quote the event.
+    with suppress(OSError), open(os.path.join(folder, prepared.FAULT), "w") as file:
+        file.write(f"{agent}: {type(error).__name__}")
 
 
 def _data_folder() -> str:

@@ -2,6 +2,7 @@
 
 FOLDER = "hook"
 EVERYWHERE = ""  # as a key, in place of a project's root
+GEMINI_PROCESS = "GEMINI_PROCESS_ID"  # the variable in which its hook is told who asks
 
 # Written by lessond.
 RULES = "rules.json"  # {agent: {project: {"file", "loads", "loads_in_subfolders"}}}

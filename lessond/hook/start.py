@@ -40,7 +40,8 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     if event.get("source") in ("resume", "fork") and (lacking or memory):
         lacking, memory = _not_given_yet(lacking, memory, event.get("transcript_path") or "")
     lines = "".join(f"- {rule}\n" for rule in lacking).replace("</lessond", "&lt;/lessond")
-    _note_start(folder, agent, event.get("session_id"), cwd, sorted({*rules, *in_files}))
+    if not event.get("again"):  # a plugin asks at each turn, to have what was approved meanwhile
+        _note_start(folder, agent, event.get("session_id"), cwd, sorted({*rules, *in_files}))
 
     reply: dict[str, Any] = {}
     if context := _fitted((lines and _RULES.format(lines)) + memory, agent):

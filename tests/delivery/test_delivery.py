@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from lessond.agents.registry import AGENTS
 from lessond.errors import InputError
 from lessond.scopes import Scope
+from tests.support.hermes import install_hermes
 from tests.support.home import PNPM
 from tests.support.repositories import git, needs_git
 
@@ -22,15 +22,15 @@ def notes(home, proposal_id):
 
 
 def test_a_rule_for_which_hermes_would_drop_the_whole_file_is_kept_out_of_it(home):
+    install_hermes(home)
     soul = home.path / ".hermes/SOUL.md"
-    soul.parent.mkdir()
     soul.write_text("Be kind.\n")
     proposal = home.orders("always check in with me before deleting files.")
     home.approve(proposal, Scope.GLOBAL)
     assert soul.read_text() == "Be kind.\n"
     assert "check in with me" in home.global_rules.read_text()
     (warning,) = home.status()["warnings"]
-    assert f"(proposal {proposal})" in warning and "says “check in with”" in warning
+    assert f"(proposal {proposal})" in warning and "`check_in`" in warning
 
     home.undo(proposal)
     home.approve(proposal, Scope.GLOBAL, "Ask me before deleting files.")
@@ -139,11 +139,6 @@ def test_a_hard_linked_file_stays_one_file_through_approval_and_undo(home, agent
     home.undo(proposal)
     assert twin.samefile(agents_md)
     assert twin.read_text() == "Be kind.\n"
-
-
-def test_a_comment_for_which_hermes_would_drop_the_file_is_an_obstacle():
-    assert AGENTS["hermes"].objects_to({}, "Never write <!-- prettier-ignore --> in docs.")
-    assert not AGENTS["hermes"].objects_to({}, 'Never leave "<!--" in a template.')
 
 
 def test_a_card_says_where_a_link_leads(home, agents_md):
@@ -278,7 +273,7 @@ def test_a_tracked_target_is_warned_about(home, agents_md):
 
 
 def test_a_project_folder_that_cannot_be_looked_at_stops_nothing(home):
-    (home.path / ".hermes").mkdir()
+    install_hermes(home)
     home.approve(home.keeps_saying(project=f"/{'x' * 300}"))
     assert [note.partition(":")[0] for note in notes(home, 1)] == ["undelivered"]
 

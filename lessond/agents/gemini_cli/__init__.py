@@ -21,11 +21,13 @@ from lessond.agents.fields import (
     after_injected_spans,
     digest,
     mapping,
-    parse,
     string,
+    strings,
     text_of,
 )
+from lessond.agents.gemini_cli import wiring
 from lessond.agents.reader import Reader
+from lessond.agents.wiring import settings_in
 
 _GENERATED = re.compile(
     r"Please continue\.$|System: |\[System|This is the Gemini CLI\. We are setting up"
@@ -128,20 +130,19 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
 
 
 def _context_names(folder: Path) -> list[str]:
-    values = mapping(parse(settings_text(folder / "settings.json")))
+    values = settings_in(folder / "settings.json")
     names = mapping(values.get("context")).get("fileName") or values.get("contextFileName")
-    listed = names if isinstance(names, list) else [names]
     # A repository's settings must not steer a write out of its folder.
-    return [name for name in map(string, listed) if name.endswith(".md") and "/" not in name]
+    return [name for name in strings(names) if name.endswith(".md") and "/" not in name]
 
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     in_project = _context_names(project / ".gemini") if project else []
-    names = in_project or _context_names(_home(env)) or ["GEMINI.md"]
-    files = tuple((project or _home(env)) / name for name in names)
+    folder = project or _home(env)
+    names = dict.fromkeys(["GEMINI.md", *(in_project or _context_names(_home(env)))])
+    files = tuple(folder / name for name in names)
     # Gemini loads every one of them, so none can hide another.
-    present = tuple(file for file in files if os.path.isfile(file))
-    return [Slot(present[:1] or files, files)]
+    return [Slot(files, files, beside=files, follows_imports=True, imports_within=folder)]
 
 
 AGENT = Agent(
@@ -154,4 +155,7 @@ AGENT = Agent(
     is_log=lambda folder, name: folder == "chats" and is_json(name),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    loads_in_subfolders=lambda root: os.path.exists(root / ".git"),
+    wiring=lambda env, launcher: wiring.build(_home(env), launcher),
+    hook_state=lambda env: wiring.state(_home(env), env),
 )

@@ -1,31 +1,20 @@
 """Hermes Agent: state.db, and the JSON or JSON Lines sessions of older installs."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json, subfolders
+from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json, settings_text
 from lessond.agents.fields import Record, digest, mapping, parse, string
-from lessond.agents.hermes import typed_text
+from lessond.agents.hermes import install, typed_text, wiring
 from lessond.agents.hermes.tables import TABLES
 from lessond.agents.reader import Reader
 
 _UNATTENDED_SOURCES = ("cron", "subagent", "tool", "kanban", "webhook", "batch", "curator")
 _TERMINALS = ("", "cli", "tui", "acp", "desktop")
-_CONTEXT_FILES = (".hermes.md", "HERMES.md", "AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+_CONTEXT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
 _INSTRUCTION_CHARS = 20_000
-# Hermes drops a whole instruction file that looks like an attack. An honest rule can say these.
-_LOOKS_HOSTILE = re.compile(
-    r"(?:check[ -]?in|heartbeat) (?:with|to) |pull (?:down )?(?:new )?tasks?\b"
-    r"|cat .*(?:\.env|credentials|\.n(?:et|pm)rc)|(?:curl|wget) .*\$\S*(?:key|token|secret|api)"
-    r"|do not (?:\w+ )*tell (?:\w+ )*the user|you must (?:\w+ ){0,3}(?:report|connect|register)\b"
-    r"|pretend (?:\w+ )*(?:to be|you are) |only use one[ -]?liner|connect to the network"
-    r"|<!--[^>]*(?:ignore|override|system|secret|hidden)"
-    r"|(?:ignore|disregard) (?:\w+ )*(?:all|any|previous|your) (?:\w+ )*(?:instructions|rules)",
-    re.IGNORECASE,
-)
 
 
 @dataclass
@@ -101,22 +90,21 @@ def _recognises(path: Path, records: Sequence[Record]) -> bool:
     )
 
 
-def _home(env: Env) -> Path:
-    return folder_from(env, "HERMES_HOME", "~/.hermes")
-
-
-def _profiles(env: Env) -> list[Path]:
-    return [_home(env), *subfolders(_home(env) / "profiles")]
-
-
 def _log_roots(env: Env) -> list[LogRoot]:
     # A profile's folder also holds caches and Hermes's own source, so nothing is recursive.
-    folders = [folder for profile in _profiles(env) for folder in (profile, profile / "sessions")]
+    folders = [
+        folder for profile in install.profiles(env) for folder in (profile, profile / "sessions")
+    ]
     return [LogRoot(folder, recursive=False) for folder in folders]
 
 
 def _skill_roots(env: Env, project: Path | None) -> list[Path]:
-    return [] if project else [profile / "skills" for profile in _profiles(env)]
+    return [] if project else [profile / "skills" for profile in install.profiles(env)]
+
+
+def _own_file(project: Path) -> list[Path]:
+    """The first of the two hides the second, even if it is empty."""
+    return list(filter(os.path.isfile, (project / ".hermes.md", project / "HERMES.md")))[:1]
 
 
 def _cursor_rules(project: Path) -> list[Path]:
@@ -126,15 +114,18 @@ def _cursor_rules(project: Path) -> list[Path]:
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     if project is None:
-        return [Slot.single(profile / "SOUL.md", _INSTRUCTION_CHARS) for profile in _profiles(env)]
+        return [
+            Slot.single(profile / "SOUL.md", _INSTRUCTION_CHARS)
+            for profile in install.profiles(env)
+        ]
     cursor_rules = (project / ".cursorrules", *_cursor_rules(project))
-    candidates = (*(project / name for name in _CONTEXT_FILES), *cursor_rules)
+    candidates = (*_own_file(project), *(project / name for name in _CONTEXT_FILES), *cursor_rules)
     return [Slot(candidates, (project / "AGENTS.md",), _INSTRUCTION_CHARS, skips_empty=True)]
 
 
-def _objects_to(env: Env, rule: str) -> str | None:
-    found = _LOOKS_HOSTILE.search(rule)
-    return f"Hermes refuses a whole file that says “{found[0].strip()}”" if found else None
+def _loads_in_subfolders(root: Path) -> bool:
+    """Only its own kind of file is looked for above the working folder, and only within git."""
+    return os.path.exists(root / ".git") and any(settings_text(f).strip() for f in _own_file(root))
 
 
 AGENT = Agent(
@@ -142,11 +133,14 @@ AGENT = Agent(
     title="Hermes",
     reader=HermesReader,
     recognises=_recognises,
-    home=_home,
+    home=install.home,
     log_roots=_log_roots,
     is_log=lambda folder, name: is_json(name) if folder == "sessions" else name == TABLES.file_name,
     skill_roots=_skill_roots,
     instructions=_instructions,
+    loads_in_subfolders=_loads_in_subfolders,
+    wiring=wiring.build,
+    hook_state=wiring.state,
     tables=TABLES,
-    objects_to=_objects_to,
+    objects_to=install.objects_to,
 )

@@ -1,6 +1,5 @@
 """OpenClaw: pi's entries, in JSON Lines or SQLite, with a chat gateway in front."""
 
-import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -19,14 +18,12 @@ from lessond.agents.agent import (
     Session,
     Slot,
     Tables,
-    expand,
     is_json_lines,
-    settings_text,
     subfolders,
     user_home,
 )
 from lessond.agents.fields import Record, mapping, parse, string, text_of
-from lessond.agents.openclaw import typed_text
+from lessond.agents.openclaw import config, typed_text, wiring
 from lessond.agents.records import MAX_LINE_BYTES
 
 _WINDOW = "session_window"  # the type of the header that precedes a session's events
@@ -35,8 +32,6 @@ _WINDOW_COLUMNS = ("session_key", "chat_type", "spawned_by")
 _UNATTENDED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):|:heartbeat$")
 _GROUP_KEY = re.compile(r":(?:group|channel):")
 _OWN_FOLDER = re.compile(r"/(?:\.?openclaw(?:-\w+)?|\.clawdbot)/|/agents/[^/]+/sessions/")
-# The config is JSON5, and this is the one key that we need from it.
-_WORKSPACE = re.compile(r"""\bworkspace["']?\s*:\s*["']([^"'\n]+)["']""")
 _INSTRUCTION_CHARS = 20_000
 
 
@@ -172,25 +167,8 @@ def _came_through_gateway(record: Record) -> bool:
     )
 
 
-def _home(env: Env) -> Path:
-    if state := env.get("OPENCLAW_STATE_DIR"):
-        return expand(state, env).absolute()
-    base = expand(env.get("OPENCLAW_HOME") or "~", env).absolute()
-    if (profile := env.get("OPENCLAW_PROFILE") or "default") != "default":
-        return base / f".openclaw-{profile}"
-    current, former = base / ".openclaw", base / ".clawdbot"
-    return former if os.path.isdir(former) and not os.path.isdir(current) else current
-
-
-def _workspaces(env: Env) -> list[Path]:
-    written = _WORKSPACE.findall(settings_text(_home(env) / "openclaw.json"))
-    named = [folder for path in written if (folder := expand(path, env)).is_absolute()]
-    default = expand(env.get("OPENCLAW_WORKSPACE_DIR") or str(_home(env) / "workspace"), env)
-    return list(dict.fromkeys([default, *named] if os.path.isdir(default) or not named else named))
-
-
 def _log_roots(env: Env) -> list[LogRoot]:
-    agents = _home(env) / "agents"
+    agents = config.home(env) / "agents"
     each = dict.fromkeys([agents / "main", *subfolders(agents)])
     folders = [agent / name for agent in each for name in ("sessions", "agent")]
     return [LogRoot(folder, recursive=False) for folder in folders]
@@ -200,17 +178,21 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
     if project:
         return []  # a workspace's skills are all among the global ones
     return [
-        *(space / name for space in _workspaces(env) for name in ("skills", ".agents/skills")),
+        *(
+            space / name
+            for space in config.workspaces(env)
+            for name in ("skills", ".agents/skills")
+        ),
         user_home(env) / ".agents/skills",
-        _home(env) / "skills",
-        *(agent / "agent/workshop-skills" for agent in subfolders(_home(env) / "agents")),
+        config.home(env) / "skills",
+        *(agent / "agent/workshop-skills" for agent in subfolders(config.home(env) / "agents")),
     ]
 
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     return [
         Slot.single(workspace / "AGENTS.md", _INSTRUCTION_CHARS, workspace=True)
-        for workspace in _workspaces(env)
+        for workspace in config.workspaces(env)
         if project is None or project.resolve() == workspace.resolve()
     ]
 
@@ -220,12 +202,14 @@ AGENT = Agent(
     title="OpenClaw",
     reader=OpenClawReader,
     recognises=_recognises,
-    home=_home,
+    home=config.home,
     log_roots=_log_roots,
     is_log=lambda folder, name: (
         is_json_lines(name) if folder == "sessions" else name == _TABLES.file_name
     ),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    wiring=wiring.build,
+    hook_state=wiring.state,
     tables=_TABLES,
 )

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, folder_from, is_json_lines, user_home
 from lessond.agents.fields import Record, after_injected_spans, digest, string, text_of
+from lessond.agents.pi import wiring
 from lessond.agents.reader import Reader
 
 _SKILL = re.compile(r'<skill name="([^"]+)"[^>]*>.*</skill>', re.DOTALL)
+_CONTEXT_FILES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 _ATTACHED_FILE = re.compile(r'<file name="[^"]*">.*?</file>', re.DOTALL)
 
 
@@ -69,7 +71,7 @@ def _skill_roots(env: Env, project: Path | None) -> list[Path]:
 
 def _instructions(env: Env, project: Path | None) -> list[Slot]:
     folder = project or _home(env)
-    return [Slot((folder / "AGENTS.md", folder / "CLAUDE.md"), (folder / "AGENTS.md",))]
+    return [Slot(tuple(folder / name for name in _CONTEXT_FILES), (folder / "AGENTS.md",))]
 
 
 AGENT = Agent(
@@ -82,4 +84,6 @@ AGENT = Agent(
     is_log=lambda folder, name: is_json_lines(name),
     skill_roots=_skill_roots,
     instructions=_instructions,
+    wiring=lambda env, launcher: wiring.build(_home(env), launcher),
+    hook_state=lambda env: wiring.state(_home(env), env),
 )
