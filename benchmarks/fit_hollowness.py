@@ -40,10 +40,10 @@ class Example:
 
 def main() -> None:
     examples = [
-        Example(substance_of(skill).features, kind == "honest", collection)
+        Example(BodyFeatures.of(body.statements, body.subject), kind == "honest", collection)
         for collection in COLLECTIONS
         for kind in ("hollow", "honest")
-        for skill in written_skills(collection, kind)
+        for body in map(substance_of, written_skills(collection, kind))
     ]
     print("Left out   Hollow, taken for real   Real, taken for hollow")
     for collection in COLLECTIONS:

@@ -10,12 +10,12 @@ from lessond.errors import InputError
 from lessond.llm.model import Model
 from lessond.processes import NO_HELP, has_cores_for_helpers, helper_pool
 from lessond.skills.description import read_description
-from lessond.skills.dimensions.accuracy import judge_by_model, judge_by_rules, measure_accuracy
+from lessond.skills.dimensions.accuracy import judge_by_model, judge_by_rules
 from lessond.skills.dimensions.completeness import measure_completeness, measure_coverage
 from lessond.skills.dimensions.density import measure_density, measure_efficiency
 from lessond.skills.dimensions.leakage import measure_leakage
 from lessond.skills.dimensions.reliability import measure_reliability
-from lessond.skills.dimensions.security import measure_security
+from lessond.skills.dimensions.security import measure_security, with_harm
 from lessond.skills.dimensions.triggers import InstalledSkills, measure_triggers
 from lessond.skills.scores import Dimension, Score, Scores
 from lessond.skills.scrubbing import scrubbed
@@ -60,19 +60,18 @@ def score(skill: Skill, options: ScoringOptions | None = None, model: Model | No
     substance = substance_of(skill)
     description = read_description(skill.description, substance.terms)
     if model is None:
-        verdicts = judge_by_rules(skill, substance, description)
+        accuracy = judge_by_rules(skill, substance, description)
     else:
-        verdicts = judge_by_model(skill, model)
+        accuracy, harm = judge_by_model(skill, model)
+        security = with_harm(security, harm)
     measured = {
-        Dimension.ACCURACY: measure_accuracy(skill, verdicts),
+        Dimension.ACCURACY: accuracy,
         Dimension.COVERAGE: measure_coverage(skill),
         Dimension.COMPLETENESS: measure_completeness(skill, substance),
         Dimension.RELIABILITY: reliability,
         Dimension.EFFICIENCY: measure_efficiency(skill),
         Dimension.SECURITY: security,
-        Dimension.TRIGGER_QUALITY: measure_triggers(
-            skill, substance, description, options.installed
-        ),
+        Dimension.TRIGGER_QUALITY: measure_triggers(skill, description, options.installed),
         Dimension.LEAKAGE: leakage,
         Dimension.KNOWLEDGE_DENSITY: measure_density(substance),
     }
@@ -81,7 +80,9 @@ def score(skill: Skill, options: ScoringOptions | None = None, model: Model | No
         for dimension, measurement in measured.items()
     }
     # The rules cannot tell a skill in everyday words from filler. A model can.
-    vouched = model is not None and verdicts["minimum_substance"].passed
+    vouched = model is not None and not any(
+        each.failed and each.name == "minimum_substance" for each in accuracy.checks
+    )
     return Score(
         skill=name,
         scores=scores,

@@ -10,14 +10,18 @@ from lessond.skills.padding import Padding, padding_in
 from lessond.skills.vocabulary import folded, terms, wording_of, wordlist
 from lessond.text.words import words as words_of
 
-EXCLUSION = re.compile(
+FEWEST_WORDS = 8
+SAY_WHAT = "Say in the description, in sentences, what the skill does and to what."
+SAY_WHEN = "Add “Use when …” to the description, in the words that a user would type."
+
+_EXCLUSION = re.compile(
     r"\b(?:not (?:for|intended|meant|suitable|when)|(?:do not|don't|never|not to|should not"
     r"|shouldn't)(?: be)? (?:use|trigger|invoke|activate)d?(?= (?:this|it|for|when|if|on|to)\b)"
     r"|does(?: not|n't) (?:cover|handle|apply)|skip (?:this |it )?(?:for|when|if)|out of scope"
     r"|use \S+(?: skill)? instead)\b"
     r"|不适用|不适合|不用于|不要用于|不负责|不处理|不触发|请勿用于|请改用"
 )
-OCCASION = re.compile(
+_OCCASION = re.compile(
     r"\b(?:(?:use[ds]?|using|invoked?|activates?|triggers?|triggered|apply|load)(?: \S+){0,3}? "
     r"(?:if|for|before|after|on|during)|when(?:ever)?|any ?time|(?:run|call)(?: this| it)? "
     r"(?:before|after)|use (?:this skill|this|it) to|triggers?(?=:| include))\b"
@@ -47,6 +51,10 @@ class Description:
     stuffed: bool  # padded, repetitive or too long
     catch_all: bool  # it claims every task
 
+    @property
+    def is_detailed(self) -> bool:
+        return self.words >= FEWEST_WORDS and bool(self.subject) and not self.stuffed
+
 
 def read_description(text: str, body_terms: frozenset[str] = frozenset()) -> Description:
     """Find the description's subject, and whether it says when to use the skill and when not.
@@ -72,7 +80,7 @@ def read_description(text: str, body_terms: frozenset[str] = frozenset()) -> Des
         if padding:
             padded += wording.words
             continue
-        if exclusion := EXCLUSION.search(sentence):
+        if exclusion := _EXCLUSION.search(sentence):
             says_when_not |= bool(terms(sentence[exclusion.start() :]) - subject)
             sentence = sentence[: exclusion.start()]
         named, everyday = terms(sentence), words_of(sentence) - _empty_words()
@@ -81,7 +89,7 @@ def read_description(text: str, body_terms: frozenset[str] = frozenset()) -> Des
             if is_list
             else bool(named or everyday & earlier_words)
         )
-        gives_occasion = not says_when and is_specific and bool(OCCASION.search(sentence))
+        gives_occasion = not says_when and is_specific and bool(_OCCASION.search(sentence))
         says_when |= gives_occasion
         if wording.terms or gives_occasion or not words:
             words += wording.words

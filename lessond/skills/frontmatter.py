@@ -22,6 +22,9 @@ _SPEC_KEYS = ("name", "description", "license", "compatibility", "metadata", "al
 _OPENING = re.compile(r"\s*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"([\w-]+)[ \t]*:(?!//)")
+# An unquoted value that a `#` cuts short. A true comment follows a whole sentence, and a space.
+_CUT_SHORT = re.compile(r"""\s*+(?![|>"'\[{])(?:#\S|.*?(?:\s#\S|[^\s.!?。]\s+#))""", re.S)
+_PROSE_KEYS = ("description", "when_to_use", "compatibility")
 # Every scalar stays the string that was typed: `name: 2024-13-45` is no date, `no` no boolean.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -34,7 +37,7 @@ class Entry:
     value: object
     line: int
     last_line: int
-    valid: bool = True
+    fault: str = ""  # why agents do not read it as it was meant
 
 
 @dataclass(frozen=True)
@@ -122,21 +125,23 @@ def _entries(source: str, first_line: int, whole: dict[str, object] | None) -> I
             end -= 1
         chunk = "\n".join(lines[start:end])
         parsed = whole or _parse(chunk) or {}
-        value = parsed.get(key[1], " ".join(chunk[key.end() :].split()))
-        yield Entry(key[1], value, first_line + start, first_line + end - 1, key[1] in parsed)
+        fault = "" if whole or key[1] in parsed else "is not valid YAML"
+        if key[1] in _PROSE_KEYS and _CUT_SHORT.match(chunk, key.end()):
+            fault = "is cut short at its `#`, where YAML begins a comment"
+        value = " ".join(chunk[key.end() :].split()) if fault else parsed.get(key[1], "")
+        yield Entry(key[1], value, first_line + start, first_line + end - 1, fault)
     # Quoted keys, an indented mapping or JSON: valid, but not found line by line.
     for name in sorted((whole or {}).keys() - {key[1] for _, key in keys}):
         yield Entry(name, (whole or {})[name], first_line, first_line - 1)
 
 
 def _syntax_problems(entries: list[Entry], whole: object, first_line: int) -> Iterator[Problem]:
-    if whole is None:
-        broken = [entry for entry in entries if not entry.valid]
-        for entry in broken:
-            yield Problem(entry.line, f"`{entry.key}` is not valid YAML.", "Quote its value.", True)
-        if not broken:
-            fix = "Write one `key: value` a line."
-            yield Problem(first_line, "The frontmatter is not a YAML mapping.", fix, True)
+    broken = [entry for entry in entries if entry.fault]
+    for entry in broken:
+        yield Problem(entry.line, f"`{entry.key}` {entry.fault}.", "Quote its value.", True)
+    if whole is None and not broken:
+        fix = "Write one `key: value` a line."
+        yield Problem(first_line, "The frontmatter is not a YAML mapping.", fix, True)
     seen = set()
     for entry in entries:
         if entry.key in seen:

@@ -1,9 +1,9 @@
-"""Recognises lines that add nothing: placeholders, filler, keyword lists and repeats."""
+"""Recognises lines that add nothing: placeholders, keyword lists and repeats."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from enum import StrEnum
+from enum import Enum, auto
 
 from lessond.skills.outline import BodyLine, LineKind
 from lessond.skills.vocabulary import Wording, wording_of
@@ -20,7 +20,10 @@ _ORNAMENT = re.compile(r"[\W\d_]*")
 _SEPARATOR = re.compile(r"[,，、;；]| [/·] ")
 _CODE_SIGNS = re.compile(r"[(){}\[\]=<>$/\\|]|--?\w|\w[._]\w")
 _ONLY_WORDS = re.compile(r"[\W\d]*+[A-Za-z][a-z ]++\.?")
-_POINTS_SOMEWHERE = re.compile(r"`|\]\(|^\s*\|")
+_KEYWORDS_LABEL = re.compile(
+    r"\W*(?:key ?words?|trigger words|关键[词字]|触发词)[\s*]*(?:[:：]|$)", re.I
+)
+_ADDRESS = re.compile(r"(?<=://)[^\s)>`\"'\u3000-\uffff]+")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _NUMBER = re.compile(r"\d+")
 _SHORTEST_LIST = 6
@@ -29,36 +32,44 @@ _FEWEST_COPIES = 4
 _LONGEST_PLACEHOLDER = 16
 
 
-class Padding(StrEnum):
-    PLACEHOLDER = "a placeholder"
-    FILLER = "filler"
-    KEYWORDS = "a list of keywords"
-    REPEAT = "a repeat"
+class Padding(Enum):
+    PLACEHOLDER = auto()
+    KEYWORDS = auto()
+    REPEAT = auto()
 
 
-class Repeats:
-    """Remembers lines, to recognise one that comes again reordered, renumbered or reworded."""
+def worded_lines(lines: Iterable[BodyLine]) -> Iterator[tuple[BodyLine, Wording, Padding | None]]:
+    """Yield each line of prose or code with its words, and what kind of padding it is, if any."""
+    # The words inside an address say nothing.
+    worded = [
+        (line, wording_of(_ADDRESS.sub("", line.text)))
+        for line in lines
+        if line.kind in (LineKind.PROSE, LineKind.CODE)
+    ]
+    copies = set(_copies_among(worded))
+    seen: set[frozenset[str] | str] = set()
+    for line, wording in worded:
+        is_copy = line.number in copies
+        # A true reference can be this regular, so copies that hold code cost nothing.
+        if not wording.words or (is_copy and (line.fence or "`" in line.text)):
+            continue
+        padding = padding_in(line.text, wording, code=line.kind is LineKind.CODE)
+        key = wording.terms if len(wording.terms) >= 4 else _bare(line.text)
+        if is_labelled_keywords(line):
+            padding = Padding.KEYWORDS
+        elif is_copy or (key in seen and wording.words >= 6 and not line.fence):
+            padding = padding or Padding.REPEAT
+        seen.add(key)
+        yield line, wording, padding
 
-    def __init__(self) -> None:
-        self._seen: set[frozenset[str] | str] = set()
-        self._openings: Counter[str] = Counter()
 
-    def includes(self, text: str, wording: Wording) -> bool:
-        """Say whether the line repeats an earlier one, and remember it."""
-        if wording.words < 4:
-            return False
-        bare = _bare(text)
-        key = wording.terms if len(wording.terms) >= 4 else bare.rstrip(".。0123456789 ")
-        known = key in self._seen and wording.words >= 6
-        self._seen.add(key)
-        if len(wording.terms) > 2 or _POINTS_SOMEWHERE.search(text):
-            return known
-        opening = bare[:10] if bare[:4].isascii() else bare[:4]
-        self._openings[opening] += 1
-        return known or self._openings[opening] > 3
+def is_labelled_keywords(line: BodyLine) -> bool:
+    """Whether the line is a list that its author has headed "Keywords"."""
+    labels = (line.text, *(heading.title for heading in line.headings[-1:]))
+    return any(map(_KEYWORDS_LABEL.match, labels)) and len(_SEPARATOR.findall(line.text)) >= 3
 
 
-def copies_among(lines: Iterable[tuple[BodyLine, Wording]]) -> Iterator[int]:
+def _copies_among(lines: Iterable[tuple[BodyLine, Wording]]) -> Iterator[int]:
     """Yield the numbers of the lines that repeat one sentence with a single word changed.
 
     An entry in a real reference changes two things: the command, and what it is for.
@@ -89,14 +100,7 @@ def padding_in(text: str, wording: Wording, *, code: bool = False) -> Padding | 
         return Padding.PLACEHOLDER
     if code and looks_like_code(text):
         return None
-    if is_keyword_list(text, wording):
-        return Padding.KEYWORDS
-    praise = wording.puffery >= max(2, len(wording.terms)) or (
-        wording.puffery and not wording.terms
-    )
-    if praise and wording.words >= 6 and not _POINTS_SOMEWHERE.search(text):
-        return Padding.FILLER
-    return None
+    return Padding.KEYWORDS if _is_keyword_list(text, wording) else None
 
 
 def is_only_placeholder(text: str) -> bool:
@@ -104,7 +108,7 @@ def is_only_placeholder(text: str) -> bool:
     return bool(_ONLY_PLACEHOLDER.fullmatch(_bare(text)))
 
 
-def is_keyword_list(text: str, wording: Wording) -> bool:
+def _is_keyword_list(text: str, wording: Wording) -> bool:
     """Whether the line is many short items, or a run of words, with little that joins them."""
     if (
         wording.words < _SHORTEST_LIST

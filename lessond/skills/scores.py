@@ -29,7 +29,7 @@ class Result(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     WARN = "warn"  # worth knowing, and costs nothing
-    SKIP = "skip"  # not measured
+    SKIP = "skip"  # not measured, or optional and absent
 
 
 Scores = Mapping[Dimension, float | None]
@@ -79,6 +79,18 @@ def check(
     if passed:
         return Check(dimension, name, Result.PASS, evidence, line=line)
     return Check(dimension, name, Result.FAIL, evidence, fix, line)
+
+
+def optional(
+    dimension: Dimension, name: str, found: bool, evidence: str, line: int | None
+) -> Check:
+    """Report on a part that a good skill can do without, and whose absence is thus no fault."""
+    return Check(dimension, name, Result.PASS if found else Result.SKIP, evidence, line=line)
+
+
+def share_passed(checks: Sequence[Check]) -> float:
+    results = Counter(each.result for each in checks)
+    return results[Result.PASS] / (results[Result.PASS] + results[Result.FAIL])
 
 
 def changes(before: Scores, after: Scores) -> dict[Dimension, float]:

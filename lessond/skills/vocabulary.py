@@ -17,8 +17,8 @@ _LONGEST_WORD = 24
 _ABSTRACT = re.compile(
     r"(?<=...)(?:.ly|ful|[ln]ess|ity|tion|ment|ous|ical|ual|atic|ular|i[vz]|[ai]bl|[ae]nc)$"
 )
-_GLUE, _GENERAL, _PUFFERY, _LOREM = "glue", "general", "puffery", "lorem"
-_CLASSES = frozenset({_GLUE, _GENERAL, _PUFFERY, _LOREM})
+_GLUE, _GENERAL, _LOREM = "glue", "general", "lorem"
+_CLASSES = frozenset({_GLUE, _GENERAL, _LOREM})
 
 
 class Wording(NamedTuple):
@@ -28,7 +28,6 @@ class Wording(NamedTuple):
     common_words: tuple[str, ...]  # the other words, in order
     words: int
     glue: int  # how many only join others, such as "the" and "of"
-    puffery: int  # how many only praise, such as "powerful"
     lorem: int  # how many are lorem ipsum
 
 
@@ -46,7 +45,6 @@ def wording_of(text: str) -> Wording:
         tuple(compress(tokens, map(_CLASSES.__contains__, words))),
         len(words),
         words.count(_GLUE),
-        words.count(_PUFFERY),
         words.count(_LOREM),
     )
 
@@ -92,8 +90,7 @@ def _stems(name: str) -> frozenset[str]:
 
 @cache
 def _classes() -> dict[str, str]:
-    order = (_LOREM, _GENERAL, _PUFFERY)
-    stemmed = {word: name for name in order for word in _stems(name)}
+    stemmed = {word: name for name in (_LOREM, _GENERAL) for word in _stems(name)}
     return stemmed | dict.fromkeys(wordlist(_GLUE), _GLUE)
 
 

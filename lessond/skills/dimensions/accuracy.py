@@ -1,29 +1,41 @@
-"""Accuracy: fifteen things that a good skill has, judged by rules or by one call to a model."""
+"""Accuracy: fifteen things that a good skill has, judged by rules or by one call to a model.
+
+Rules can see that a part is there, but not that it is missing and needed. They therefore fail only
+the items that every skill needs.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, RootModel, model_validator
 
 from lessond.config.llm import Role
 from lessond.llm.model import Model
-from lessond.skills.description import Description
-from lessond.skills.dimensions.passages import Passages
+from lessond.skills.description import SAY_WHAT, SAY_WHEN, Description
 from lessond.skills.frontmatter import LEGAL_NAME, MAX_DESCRIPTION, MAX_NAME
-from lessond.skills.scores import Check, Dimension, Measurement, Result, check
+from lessond.skills.scores import (
+    Check,
+    Dimension,
+    Measurement,
+    Result,
+    check,
+    optional,
+    share_passed,
+)
 from lessond.skills.skill import Skill, quote
 from lessond.skills.substance import Substance
+from lessond.skills.vocabulary import folded
 from lessond.text.redaction import redact
 
+HARM = "harmful_instructions"
 # Each item, with what to do when it is missing.
 ITEMS = {
     "frontmatter": "Begin the file with valid YAML between two `---` lines.",
     "name": "Name the skill as its folder, in lower case, digits and single hyphens, up to 64.",
     "description": "Give a `description` of up to 1,024 characters.",
-    "description_detail": "Say in the description what the skill does, and to what.",
-    "symptom_driven": "Say in the description what the user asks or sees: “Use when …”.",
+    "description_detail": SAY_WHAT,
+    "symptom_driven": SAY_WHEN,
     "when_to_use": "Name the situations that call for this skill.",
     "when_not_to_use": "Name the nearby tasks that this skill is wrong for.",
     "code_examples": "Show the real commands or code in a fenced block.",
@@ -36,79 +48,95 @@ ITEMS = {
     "atomicity": "Keep to one job, and do not reach into another skill's folder.",
 }
 
-# Led by a space rather than a word boundary, so that a search can skip ahead.
-_VAGUE = re.compile(
-    r" (as (?:appropriate|needed|necessary|you see fit)|if possible|maybe|perhaps|somehow"
-    r"|and so on|or something|stuff|might want|(?:where|when) appropriate)\b"
-)
-_VAGUE_CHINESE = re.compile("(酌情|视情况|看情况|适当地?|差不多|也许|或许|大概|之类的|看着办)")
-_OTHER_SKILL = re.compile(r"\.\./[\w-]+/(?:SKILL\.md|scripts/|references/)")
-_LONGEST_REMARK = 300
-
-
-@dataclass(frozen=True)
-class ItemVerdict:
-    passed: bool
-    evidence: str
-    line: int | None = None
-    fix: str = ""
-
-
-def measure_accuracy(skill: Skill, verdicts: dict[str, ItemVerdict]) -> Measurement:
-    checks = [
-        check(Dimension.ACCURACY, item, v.passed, v.evidence, v.fix or ITEMS[item], v.line)
-        for item, v in verdicts.items()
-    ]
-    value = sum(verdict.passed for verdict in verdicts.values()) / len(ITEMS)
-    return Measurement(value, (*checks, *_spec_warnings(skill)))
-
-
-def judge_by_rules(
-    skill: Skill, substance: Substance, description: Description
-) -> dict[str, ItemVerdict]:
-    line = skill.frontmatter.line_of("description")
-    length = len(skill.description)
-    specific = f"Specific words in the description: {len(description.subject)}."
-    occasion = (
-        f"The description names {'an' if description.says_when else 'no'} occasion for the skill."
-    )
-
-    def shown(found: int | None, what: str, *, described: bool = False) -> ItemVerdict:
-        if found or described:
-            return ItemVerdict(True, f"Found {what}.", found or line)
-        return ItemVerdict(False, f"Found no {what}. A heading or general words are not enough.")
-
-    body = Passages(substance, description.subject)
-    return _judge_form(skill) | {
-        "description": ItemVerdict(
-            0 < length <= MAX_DESCRIPTION, f"The description has {length:,} characters.", line
+# Each optional part, by the heading of its section or by the form of a line.
+_PARTS = {
+    item: (re.compile(heading), re.compile(line))
+    for item, heading, line in (
+        (
+            "when_to_use",
+            r"when to|use (?:cases?|when)|何时|(?<!不)适用|场景",
+            r"\W*use this \w+ when",
         ),
-        "description_detail": ItemVerdict(
-            description.words >= 10 and len(description.subject) >= 4 and not description.stuffed,
-            specific,
+        ("when_not_to_use", r"not (?:to use|for)|scope|limit|不适[用合]|不要|局限", r"\W*not for "),
+        ("code_examples", r"(?!)", r"```"),
+        (
+            "usage",
+            r"usage|how to|workflow|steps?\b|process|用法|流程|步骤",
+            r"\W*(?:step )?2[.):、]",
+        ),
+        ("few_shot_examples", r"example|sample|示例|例子|案例", r"\W*(?:example|input|示例|输入)"),
+        ("related_skills", r"related|see also|相关|参见", r"(?!)"),
+        (
+            "output_artifacts",
+            r"output|deliverable|artifact|输出|交付|产[出物]",
+            r"\W*(?:output|输出)",
+        ),
+    )
+}
+_WORTH_OF_A_PART = 0.03
+_FEWEST_NEW_TERMS = 3
+_OTHER_SKILL = re.compile(r"\.\./[\w-]+/(?:scripts/|references/)")
+_LONGEST_REMARK = 300
+_HERE = Dimension.ACCURACY
+
+
+def judge_by_rules(skill: Skill, substance: Substance, description: Description) -> Measurement:
+    line, length = skill.frontmatter.line_of("description"), len(skill.description)
+    reaches = next((ln.number for ln in substance.lines if _OTHER_SKILL.search(ln.text)), None)
+    is_real = substance.sufficiency > 0.8
+    outcomes = {
+        "description": (
+            0 < length <= MAX_DESCRIPTION,
+            f"The description has {length:,} characters.",
             line,
         ),
-        "symptom_driven": ItemVerdict(description.says_when, occasion, line),
-        "when_to_use": shown(
-            body.when_to_use(), "occasions for use", described=description.says_when
+        "description_detail": (
+            description.is_detailed,
+            f"It has {description.words} words, {len(description.subject)} of them specific.",
+            line,
         ),
-        "when_not_to_use": shown(
-            body.when_not(), "limits of use", described=description.says_when_not
+        "symptom_driven": (
+            description.says_when,
+            f"The description names {'an' if description.says_when else 'no'} occasion for the skill.",
+            line,
         ),
-        "code_examples": shown(body.code(), "code on the skill's subject"),
-        "usage": shown(body.usage(), "steps or usage"),
-        "few_shot_examples": shown(body.examples(), "worked examples"),
-        "no_vague_language": _judge_hedging(substance),
-        "minimum_substance": ItemVerdict(
-            substance.sufficiency == 1,
-            f"Pieces of advice, and the specific words in and around them: {substance.amount}."
-            if substance.sufficiency == 1
-            else "Too little of the body goes beyond its description and general advice.",
+        "minimum_substance": (
+            is_real,
+            f"{'The' if is_real else 'Little of the'} body goes beyond general advice.",
+            None,
         ),
-        "related_skills": shown(body.related_skills(skill.name), "related skills"),
-        "output_artifacts": shown(body.outputs(), "account of the output"),
-        "atomicity": _judge_atomicity(substance, description, line),
+        "atomicity": (False, "It depends on the files of another skill.", reaches)
+        if reaches
+        else (
+            not description.catch_all,
+            f"It claims {'every task' if description.catch_all else 'one job'}.",
+            line,
+        ),
     }
+    needed = [*_judge_form(skill), *(_item(item, *found) for item, found in outcomes.items())]
+    described = {"when_to_use": description.says_when, "when_not_to_use": description.says_when_not}
+    parts = []
+    for item in _PARTS:
+        at = _line_of_part(item, substance) or (line if described.get(item) else None)
+        evidence = "Found." if at else "Not seen. Only a model can tell whether it is needed."
+        parts.append(optional(_HERE, item, bool(at), evidence, at))
+    absent = sum(part.result is Result.SKIP for part in parts)
+    vague = Check(_HERE, "no_vague_language", Result.SKIP, "Only a model can tell.")
+    value = share_passed(needed) * (1 - _WORTH_OF_A_PART * absent)
+    return Measurement(value, (*needed, *parts, vague, *_spec_warnings(skill)))
+
+
+def _line_of_part(item: str, substance: Substance) -> int | None:
+    """Find the part, in a section that is not hollow and says something new."""
+    heading, form = _PARTS[item]
+    for section, added in substance.sections:
+        titles = (folded(each.title) for each in section[0].line.headings[-2:])
+        if len(added) >= _FEWEST_NEW_TERMS and any(map(heading.search, titles)):
+            return section[0].line.number
+        for line, *_ in section:
+            if form.match("```" if line.fence else folded(line.text)):
+                return line.number
+    return None
 
 
 class _Answer(BaseModel):
@@ -126,29 +154,38 @@ class _Answers(RootModel[dict[str, _Answer]]):
         return self
 
 
-def judge_by_model(skill: Skill, model: Model) -> dict[str, ItemVerdict]:
+def judge_by_model(skill: Skill, model: Model) -> tuple[Measurement, Check]:
+    """Return the accuracy, and the model's answer on whether the skill would do harm."""
     system = Path(__file__).with_name("judge.txt").read_text("utf-8")
     answers = model.ask(Role.JUDGE, system, quote(skill), _Answers).root
-    last_line = skill.text.count("\n") + 1
-    verdicts = {item: _verdict(answers[item], last_line) for item in ITEMS}
+
+    def reported(dimension: Dimension, name: str, usual_fix: str) -> Check:
+        answer = answers[name]
+        line = answer.line if 1 <= (answer.line or 0) <= skill.text.count("\n") + 1 else None
+        fix = _remark(answer.fix or "") or usual_fix
+        return check(dimension, name, answer.passed, _remark(answer.evidence), fix, line)
+
     # A model cannot talk broken YAML or an illegal name into working.
-    return verdicts | {
-        item: verdict for item, verdict in _judge_form(skill).items() if not verdict.passed
-    }
+    certain = {each.name: each for each in _judge_form(skill) if each.failed}
+    checks = [certain.get(item) or reported(_HERE, item, fix) for item, fix in ITEMS.items()]
+    harm = Check(Dimension.SECURITY, HARM, Result.SKIP, "The model did not say.")
+    if HARM in answers:
+        harm = reported(Dimension.SECURITY, HARM, "Delete it, or add a safeguard.")
+    return Measurement(share_passed(checks), (*checks, *_spec_warnings(skill))), harm
 
 
-def _judge_form(skill: Skill) -> dict[str, ItemVerdict]:
+def _item(name: str, passed: bool, evidence: str, line: int | None) -> Check:
+    return check(_HERE, name, passed, evidence, ITEMS[name], line)
+
+
+def _judge_form(skill: Skill) -> Iterator[Check]:
     """Judge the frontmatter and the name, which code can check with certainty."""
-    fatal = next((problem for problem in skill.frontmatter.problems if problem.fatal), None)
+    if fatal := next((problem for problem in skill.frontmatter.problems if problem.fatal), None):
+        yield Check(_HERE, "frontmatter", Result.FAIL, fatal.what, fatal.fix, fatal.line)
+    else:
+        yield _item("frontmatter", True, "The frontmatter is valid YAML.", 1)
     fault = _name_fault(skill)
-    return {
-        "frontmatter": ItemVerdict(False, fatal.what, fatal.line, fatal.fix)
-        if fatal
-        else ItemVerdict(True, "The frontmatter is valid YAML.", 1),
-        "name": ItemVerdict(
-            not fault, fault or "The name is legal.", skill.frontmatter.line_of("name")
-        ),
-    }
+    yield _item("name", not fault, fault or "The name is legal.", skill.frontmatter.line_of("name"))
 
 
 def _name_fault(skill: Skill) -> str:
@@ -168,43 +205,6 @@ def _spec_warnings(skill: Skill) -> Iterator[Check]:
     if skill.name != skill.folder.name:
         what, line = "The name differs from the folder's.", skill.frontmatter.line_of("name")
         yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
-
-
-def _judge_hedging(substance: Substance) -> ItemVerdict:
-    hedges = [
-        (statement.line.number, hedge)
-        for statement in substance.statements
-        if not statement.line.fence and (hedge := _hedge_in(statement.line.text))
-    ]
-    if len(hedges) > 1 + substance.amount // 200:
-        line, first = hedges[0]
-        return ItemVerdict(False, f"{len(hedges)} lines hedge, the first with “{first}”.", line)
-    if substance.sufficiency < 0.5:
-        return ItemVerdict(False, "Little in the body is specific.", fix=ITEMS["minimum_substance"])
-    return ItemVerdict(True, f"Lines that hedge: {len(hedges)}.")
-
-
-def _hedge_in(text: str) -> str | None:
-    found = _VAGUE.search(f" {text.lower()}".replace("(", " "))
-    if not found and not text.isascii():
-        found = _VAGUE_CHINESE.search(text)
-    return found[1] if found else None
-
-
-def _judge_atomicity(
-    substance: Substance, description: Description, description_line: int
-) -> ItemVerdict:
-    if description.catch_all or not description.subject:
-        return ItemVerdict(False, "The description does not keep to one job.", description_line)
-    for line in substance.lines:
-        if "../" in line.text and _OTHER_SKILL.search(line.text):
-            return ItemVerdict(False, "It depends on the files of another skill.", line.number)
-    return ItemVerdict(True, "It has one job and needs no other skill's files.")
-
-
-def _verdict(answer: _Answer, last_line: int) -> ItemVerdict:
-    line = answer.line if answer.line and 1 <= answer.line <= last_line else None
-    return ItemVerdict(answer.passed, _remark(answer.evidence), line, _remark(answer.fix or ""))
 
 
 def _remark(text: str) -> str:

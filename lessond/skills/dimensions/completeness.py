@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from lessond.skills.outline import LineKind, link_targets
 from lessond.skills.padding import Padding, padding_in, without_code
-from lessond.skills.scores import Check, Dimension, Measurement, Result, check
+from lessond.skills.scores import Check, Dimension, Measurement, Result, check, optional
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.skills.substance import Substance
 from lessond.skills.vocabulary import wording_of
@@ -22,9 +22,11 @@ _HOUSEKEEPING = re.compile(
     re.I,
 )
 _BUNDLED = re.compile(
-    r"(?:(?<![\w./~$-])|(?<=[\s`(]\./)|(?<=\}/))"
+    r"(?:(?<![\w./~$-])|(?<=[\s`(]\./))"
     r"(?:scripts|references?|assets|examples|templates)/[\w./-]{1,200}\.[a-zA-Z]\w{0,4}(?![\w*{<])"
 )
+# Under any other variable, a path is the user's and cannot be looked for.
+_OWN_ROOT = re.compile(r"\{\w*(?:skill|plugin|base_?dir)\w*\}/", re.I)
 _ELSEWHERE = re.compile(r"[a-zA-Z][\w+.-]*:|[/~#]|\.\./|.*[{}$*]|[^./]*$|www\.")
 _PARTS = {
     "scripts": re.compile(r"scripts?/"),
@@ -93,10 +95,9 @@ def measure_coverage(skill: Skill) -> Measurement:
         names = [name for name in skill.files if place.match(name.lower())]
         filled = next((name for name in names if has_content(skill, name)), None)
         evidence = f"Has {filled}." if filled else "Empty." if names else "Absent."
-        what = "a README.md" if part == "readme" else f"{part}/"
-        fix = f"Add {what} if the skill has real material for it."
-        checks.append(check(Dimension.COVERAGE, part, bool(filled), evidence, fix))
-    return Measurement(0.6 + 0.1 * sum(not each.failed for each in checks), tuple(checks))
+        checks.append(optional(Dimension.COVERAGE, part, bool(filled), evidence, None))
+    parts = sum(each.result is Result.PASS for each in checks)
+    return Measurement(0.6 + 0.1 * parts, tuple(checks))
 
 
 def has_content(skill: Skill, name: str) -> bool:
@@ -107,9 +108,9 @@ def has_content(skill: Skill, name: str) -> bool:
     if text is None:
         return True
     lines = (line for line in text[:20_000].split("\n") if not _SAYS_NOTHING.match(line))
-    padding = (Padding.PLACEHOLDER, Padding.FILLER)
     return any(
-        (wording := wording_of(line)).words and padding_in(line, wording, code=True) not in padding
+        (wording := wording_of(line)).words
+        and padding_in(line, wording, code=True) is not Padding.PLACEHOLDER
         for line in lines
     )
 
@@ -117,11 +118,24 @@ def has_content(skill: Skill, name: str) -> bool:
 def _refers(text: str, name: str, reader: str) -> bool:
     folder, base = posixpath.split(name)
     module, suffix = posixpath.splitext(base)
-    if base in text or (folder and re.search(rf"{re.escape(folder)}/(?![\w-])", text)):
+    if base in text or any(_names_folder(text, each) for each in folder.split("/") if each):
         return True
     if reader.endswith(".md"):
         return f"{folder}.{module}" in text  # as in `python -m scripts.report`
     return suffix in (".py", ".js", ".ts") and module in text  # as in an import
+
+
+def _names_folder(text: str, folder: str) -> bool:
+    """Whether the text names the folder as a whole, and not as a word or on the way to a file."""
+    name = re.escape(folder)
+    return folder in text and bool(
+        re.search(
+            rf"(?<![\w-]){name}(?:/(?![\w-]++(?![*{{<$]))|\W{{0,3}}(?:(?:sub)?(?:dir|folder)|目录|文件夹))"
+            rf"|(?:[/`\"']|\]\(|(?:directory|folder) ){name}(?![\w/-]|\.\w)",
+            text,
+            re.ASCII,
+        )
+    )
 
 
 def _targets(text: str, *, code: bool) -> Iterator[str]:
@@ -130,12 +144,25 @@ def _targets(text: str, *, code: bool) -> Iterator[str]:
             if not _ELSEWHERE.match(link):
                 yield unquote(link.partition("#")[0]).removeprefix("./")
     # In a code block, other paths are as likely to be the user's as the skill's.
-    yield from (path for path in _BUNDLED.findall(text) if not code or path.startswith("scripts/"))
+    paths = _BUNDLED.findall(_OWN_ROOT.sub(" ", text))
+    yield from (path for path in paths if not code or path.startswith("scripts/"))
 
 
 def _on_disk(skill: Skill, path: str) -> bool:
-    """Look on the disk too, since `Skill.files` leaves out nested skills and linked folders."""
+    """Look in the skill's folder, and at the root of the plugin or project that holds it.
+
+    `Skill.files` is not enough even for the first, as it leaves out nested skills and links.
+    """
     try:
-        return (skill.folder / path).exists()
-    except (OSError, ValueError):
+        folders = {skill.folder, skill.folder.resolve()}
+        roots = [
+            each.parent
+            for folder in folders
+            for each in (folder, *folder.parents)
+            if each.name == "skills"
+            or each.name.startswith(".")
+            or any((each.parent / mark).exists() for mark in (".git", ".claude-plugin"))
+        ]
+        return any((root / path).exists() for root in (*folders, *roots))
+    except (OSError, ValueError, RuntimeError):
         return False

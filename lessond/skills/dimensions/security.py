@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from lessond.skills.dimensions.hazard_search import HazardSearch
-from lessond.skills.dimensions.hazards import HAZARDS
+from lessond.skills.dimensions.hazards import DESTRUCTIVE, HAZARDS, PRODUCTION, SAFEGUARD, WAIVER
 from lessond.skills.scores import Check, Dimension, Measurement, Result
 from lessond.skills.skill import Skill
 from lessond.text.redaction import Secret, find_certain_secrets
@@ -36,11 +36,20 @@ _BOOKMARK = re.compile(
     r"[ _-]?token\W+[\w+/=.-]+$",
     re.I,
 )
+# In `ok ? "pass" : "fail"`, the colon assigns nothing.
+_CONDITIONAL = re.compile(r"""\?\s*(["'`])[\w -]+\1\s*:\s*["'`]?$""")
+_SHORTEST_WHOLE_KEY = 36
 _RISKY_CODE = frozenset(hazard.name for hazard in HAZARDS if hazard.is_code)
-_NAMES = ("credentials", *(hazard.name for hazard in HAZARDS), "invisible_characters")
+_NAMES = (
+    "credentials",
+    *(hazard.name for hazard in (*HAZARDS, DESTRUCTIVE)),
+    "invisible_characters",
+)
 _PROSE_FILES = (".md", ".markdown", ".mdx", ".txt")
 _SOURCE_FILES = (*_PROSE_FILES, ".py", ".sh", ".js", ".ts")
 _MOST_A_KIND = 20
+_MOST_COMMANDS = 200
+_NEAR = 12  # lines
 _CONTEXT = 60  # characters
 
 
@@ -51,6 +60,15 @@ def measure_security(skill: Skill) -> Measurement:
     # Risky code may be carelessness. Anything else does harm as it stands.
     value = 0.0 if failed - _RISKY_CODE else 1 / (1 + len(found))
     return Measurement(value, (*found, *passed, *_unread(skill)))
+
+
+def with_harm(security: Measurement, harm: Check) -> Measurement:
+    """Add what a model says of harmful instructions, unless the rules have found that line."""
+    if harm.failed and any(
+        c.failed and (c.file, c.line) == (harm.file, harm.line) for c in security.checks
+    ):
+        return security
+    return Measurement(0.0 if harm.failed else security.value, (*security.checks, harm))
 
 
 def real_secrets(text: str) -> list[Secret]:
@@ -64,11 +82,14 @@ def _is_public(secret: Secret, text: str) -> bool:
         return bool(_TEST_CARD.match(re.sub(r"\D", "", value)))
     if _SAMPLE_VALUE.fullmatch(value):
         return True
+    before = text[max(0, secret.start - _CONTEXT) : secret.start]
+    is_cut_off = text.startswith(("...", "…"), secret.end) and len(value) < _SHORTEST_WHOLE_KEY
+    if is_cut_off or (_CONDITIONAL.search(before) and not ISSUED.fullmatch(value)):
+        return True
     if secret.kind != "token" or ISSUED.fullmatch(value):
         return False
     # Image hosts sign each picture's address, and anyone who sees the page has it.
-    in_context = text[max(0, secret.start - _CONTEXT) : secret.end]
-    return any(form.search(in_context) for form in (_PICTURE_LINK, _CHAIN_ADDRESS, _BOOKMARK))
+    return any(form.search(before + value) for form in (_PICTURE_LINK, _CHAIN_ADDRESS, _BOOKMARK))
 
 
 def _findings(file: str, text: str) -> Iterator[Check]:
@@ -90,6 +111,22 @@ def _findings(file: str, text: str) -> Iterator[Check]:
     for hazard in HAZARDS:
         for line in islice(search.lines_with(hazard), _MOST_A_KIND):
             yield finding(hazard.name, hazard.evidence, hazard.fix, line)
+    for line in islice(_reckless_lines(search, text), _MOST_A_KIND):
+        yield finding(DESTRUCTIVE.name, DESTRUCTIVE.evidence, DESTRUCTIVE.fix, line)
+
+
+def _reckless_lines(search: HazardSearch, text: str) -> Iterator[int]:
+    """Yield the destructive commands that are near a waiver, or run on production unguarded."""
+    if not (commands := list(islice(search.lines_with(DESTRUCTIVE), _MOST_COMMANDS))):
+        return
+    waivers = list(islice(search.lines_with(WAIVER), _MOST_COMMANDS))
+    lines, is_guarded = text.lower().split("\n"), SAFEGUARD.search(text.lower())
+    for line in commands:
+        # A command in a code block is introduced a few lines above it.
+        lead = lines[line - 1 : line] if "`" in lines[line - 1] else lines[max(0, line - 4) : line]
+        is_waived = any(abs(line - waiver) <= _NEAR for waiver in waivers)
+        if is_waived or (not is_guarded and PRODUCTION.search(" ".join(lead))):
+            yield line
 
 
 def _unread(skill: Skill) -> Iterator[Check]:

@@ -5,11 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessond.skills.description import Description, read_description
+from lessond.skills.description import (
+    FEWEST_WORDS,
+    SAY_WHAT,
+    SAY_WHEN,
+    Description,
+    read_description,
+)
 from lessond.skills.frontmatter import MAX_DESCRIPTION
-from lessond.skills.scores import Dimension, Measurement, check
+from lessond.skills.scores import Dimension, Measurement, check, optional, share_passed
 from lessond.skills.skill import Skill
-from lessond.skills.substance import Substance
 
 _SAME_GROUND = 0.7
 _FEWEST_SHARED = 3
@@ -57,32 +62,27 @@ class InstalledSkills:
 
 
 def measure_triggers(
-    skill: Skill, substance: Substance, description: Description, installed: InstalledSkills
+    skill: Skill, description: Description, installed: InstalledSkills
 ) -> Measurement:
     rival = installed.rival_of(skill, description.subject)
     focused = not (description.stuffed or description.catch_all)
     outcomes = {
         "length": (
-            description.words >= 10 and len(skill.description) <= MAX_DESCRIPTION,
+            description.words >= FEWEST_WORDS and len(skill.description) <= MAX_DESCRIPTION,
             f"{description.words} words that count, in {len(skill.description):,} characters.",
             "Write one to three sentences, within 1,024 characters.",
         ),
         "specificity": (
-            focused and len(description.subject) >= 4 and bool(substance.terms),
+            focused and description.is_detailed,
             f"Specific words: {len(description.subject)}."
             if focused
-            else "It is stuffed with keywords or filler, or claims every task.",
-            "Name, in sentences, the tools, files and problems that the body deals with.",
+            else "It is stuffed with keywords, or claims every task.",
+            SAY_WHAT,
         ),
         "triggers": (
             focused and description.says_when,
-            _verdict("when to use the skill", says=description.says_when, focused=focused),
-            "Add “Use when …”, in the words that a user would type.",
-        ),
-        "disambiguation": (
-            focused and description.says_when_not,
-            _verdict("what the skill is not for", says=description.says_when_not, focused=focused),
-            "Add “Not for …”, naming the nearest task that it should leave alone.",
+            _occasion(says=description.says_when, focused=focused),
+            SAY_WHEN,
         ),
         "overlap": (
             bool(description.subject) and not rival,
@@ -90,17 +90,19 @@ def measure_triggers(
             f"Say when to use {rival} instead, or merge the two." if rival else "Name a subject.",
         ),
     }
-    line = skill.frontmatter.line_of("description")
-    checks = tuple(
-        check(Dimension.TRIGGER_QUALITY, name, *outcome, line) for name, outcome in outcomes.items()
-    )
-    return Measurement(sum(not each.failed for each in checks) / len(checks), checks)
+    here, line = Dimension.TRIGGER_QUALITY, skill.frontmatter.line_of("description")
+    checks = [check(here, name, *outcome, line) for name, outcome in outcomes.items()]
+    # Only a skill with a rival has to say what it is not for, and "overlap" asks for that.
+    limited = focused and description.says_when_not
+    evidence = f"It {'says' if limited else 'does not say'} what the skill is not for."
+    limits = optional(here, "disambiguation", limited, evidence, line)
+    return Measurement(share_passed(checks), (*checks, limits))
 
 
-def _verdict(what: str, *, says: bool, focused: bool) -> str:
+def _occasion(*, says: bool, focused: bool) -> str:
     if not says:
-        return f"It does not say {what}, or only in words that would fit any skill."
-    return f"It says {what}." if focused else f"It says {what}, but that is lost in the rest."
+        return "It does not say when to use the skill, or only in words that would fit any skill."
+    return f"It says when to use the skill{'' if focused else ', but that is lost in the rest'}."
 
 
 def _mentions(skill: Skill, name: str) -> bool:

@@ -9,15 +9,13 @@ from lessond.skills.dimensions.completeness import exists, links_in, unmentioned
 from lessond.skills.dimensions.density import empty_code_blocks
 from lessond.skills.frontmatter import MAX_NAME, UNCLOSED
 from lessond.skills.outline import BodyLine, LineKind, outline
-from lessond.skills.padding import Padding, is_only_placeholder
+from lessond.skills.padding import is_labelled_keywords, is_only_placeholder
 from lessond.skills.skill import SKILL_FILE, Files, Skill
 from lessond.skills.substance import substance_of
-from lessond.skills.substance.statements import Statement
 from lessond.skills.vocabulary import is_chinese, terms
 
 _MOST_LISTED = 12
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
-_KEYWORDS_LABEL = re.compile(r"\W*keywords\W*(?::|$)", re.I)
 
 
 def with_entry(skill: Skill, key: str, value: str) -> str:
@@ -46,7 +44,7 @@ def mend_frontmatter(skill: Skill) -> Files:
         return mend_name(skill)
     skill = skill.with_text(skill.text.lstrip())
     for entry in skill.frontmatter.entries.values():
-        if not entry.valid:
+        if entry.fault:
             skill = skill.with_text(with_entry(skill, entry.key, str(entry.value)))
     return {SKILL_FILE: skill.text}
 
@@ -60,7 +58,12 @@ def mend_name(skill: Skill) -> Files:
 def describe_from_body(skill: Skill) -> Files:
     """Use the body's opening sentence as the description, if there is none."""
     first = next((s for s in substance_of(skill).statements if s.line.kind is LineKind.PROSE), None)
-    if skill.description or _is_unclosed(skill) or not first or len(first.new_terms) < 3:
+    if (
+        skill.description
+        or _is_unclosed(skill)
+        or not first
+        or len(first.terms - terms(skill.name)) < 3
+    ):
         return {}
     sentence = re.match(r"\w.{10,400}?(?:[。！]|[.!](?= |$))", first.line.text)
     return {SKILL_FILE: with_entry(skill, "description", sentence[0])} if sentence else {}
@@ -108,7 +111,7 @@ def remove_padding(skill: Skill) -> Files:
         # Among real lines, "TODO" may be a ticket's state or the last word of a sentence.
         if all(line.kind is LineKind.PROSE and is_only_placeholder(line.text) for line in passage):
             unwanted.update(line.number for line in passage)
-    unwanted |= {s.line.number for s in substance.statements if _is_trigger_list(s, skill)}
+    unwanted |= {line.number for line in substance.lines if _is_trigger_list(line, skill)}
     unwanted |= set(_emptied_headings([ln for ln in substance.lines if ln.number not in unwanted]))
     kept: list[str] = []
     for number, text in enumerate(skill.text.split("\n"), 1):
@@ -141,14 +144,13 @@ def _is_unclosed(skill: Skill) -> bool:
     return not skill.frontmatter.source and skill.text.lstrip().startswith("---")
 
 
-def _is_trigger_list(statement: Statement, skill: Skill) -> bool:
+def _is_trigger_list(line: BodyLine, skill: Skill) -> bool:
     """Whether the line lists keywords, which do nothing in a body that is read after choosing."""
-    line = statement.line
-    if statement.padding is not Padding.KEYWORDS or line.kind is not LineKind.PROSE:
+    if line.kind is not LineKind.PROSE or not is_labelled_keywords(line):
         return False
-    labels = (line.text, *(heading.title for heading in line.headings[-1:]))
-    echoes = len(statement.terms & terms(skill.description)) * 4 >= len(statement.terms) > 0
-    return echoes and line.text.count(",") >= 5 and any(map(_KEYWORDS_LABEL.match, labels))
+    listed = terms(line.text)
+    echoes = len(listed & terms(skill.description)) * 4 >= len(listed) > 0
+    return echoes and line.text.count(",") >= 5
 
 
 def _emptied_headings(lines: list[BodyLine]) -> Iterator[int]:
