@@ -15,12 +15,17 @@ ByRules = Annotated[
     bool, typer.Option("--offline", "--mock", help="Judge by rules, not by a model.")
 ]
 
+_FORM_ONLY = "Offline, this rates form, not correctness. A skill can score well and be wrong."
+_MODES = {"mock": "offline", "llm": "model"}
 _HEADINGS = ("Acc", "Cov", "Comp", "Rel", "Eff", "Sec", "Trig", "Leak", "Dens")
 
 
 @commands.command()
 def score(
-    paths: list[Path],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Names or paths. Default: all that are installed."),
+    ] = None,
     offline: ByRules = False,
     run_tests: Annotated[bool, typer.Option("--run-tests", help="Run the skills' tests.")] = False,
     min_score: Annotated[float, typer.Option(min=0, max=1, help="Exit 1 below this.")] = 0,
@@ -30,7 +35,7 @@ def score(
     from lessond.log import log
     from lessond.skills.scoring import score_paths
 
-    found = score_paths(load_app(), paths, offline=offline, run_tests=run_tests)
+    found = score_paths(load_app(), paths or [], offline=offline, run_tests=run_tests)
     if not found.scores:
         raise found.refused[0]
     # Not asdict, whose deep copies take seconds over a thousand skills.
@@ -49,7 +54,7 @@ def score(
 
 @commands.command()
 def improve(
-    path: Path,
+    path: Annotated[Path, typer.Argument(help="The skill's name or path.")],
     max_iterations: Annotated[int, typer.Option(min=1, max=100, help="Changes to try.")] = 10,
     offline: ByRules = False,
     as_json: AsJson = False,
@@ -84,8 +89,6 @@ def _show_scores(rows: list[dict[str, Any]]) -> None:
     )
     for row in rows:
         faults = [check for check in row["checks"] if check["result"] in ("fail", "warn")]
-        # Most good skills have no scripts or tests, and the table has said as much.
-        faults = [check for check in faults if check["dimension"] != "coverage"]
         if faults:
             screen.say(f"\n{row['path']}", "bold")
         for check in faults:
@@ -95,6 +98,8 @@ def _show_scores(rows: list[dict[str, Any]]) -> None:
                 f"  {where}  {check['dimension']}.{check['name']}: {check['evidence']}", style
             )
             screen.say(f"    {check['fix']}", "dim")
+    if rows[0]["mode"] == "mock":
+        screen.say(f"\n{_FORM_ONLY}", "dim")
 
 
 def _show_run(run: dict[str, Any]) -> None:
@@ -105,12 +110,10 @@ def _show_run(run: dict[str, Any]) -> None:
         if iteration["decision"] == "kept":
             screen.diff(iteration["diff"])
     if run["proposal"]:
-        screen.say(
-            f"\n{run['composite_before']:.2f} → {run['composite_after']:.2f}, if you approve."
-        )
+        screen.say(f"\n{run['gain'].capitalize()}, if you approve.")
         screen.say(f"To apply it: lessond approve {run['proposal']}")
     else:
-        screen.say("No safe repair was found. `lessond score` says what is left to do by hand.")
+        screen.say("Nothing is proposed. `lessond score` says what, if anything, is left to do.")
 
 
 def _show_history(found: dict[str, Any]) -> None:
@@ -119,7 +122,7 @@ def _show_history(found: dict[str, Any]) -> None:
     screen.table(
         ("When", "Mode", "Score", *_HEADINGS),
         (
-            (screen.when(s["at"]), s["mode"], s["composite"], *s["scores"].values())
+            (screen.when(s["at"]), _MODES[s["mode"]], s["composite"], *s["scores"].values())
             for s in found["scores"]
         ),
     )

@@ -11,6 +11,7 @@ from lessond.daemon.watcher import Watcher
 from lessond.log import log
 from lessond.skills.installed import skill_roots, sync_skills
 from lessond.store import keyvalue, skills
+from lessond.store.database import local_day
 
 # An editor's save is several events, and halfway through it the file may be gone.
 _SAVE_SECONDS = 0.3
@@ -24,6 +25,7 @@ class SkillWatch:
         self._folders: list[LogRoot] = []
         self._unscored: set[Path] = set()
         self._scanned = time.monotonic()
+        self._day = local_day(app.now())
 
     def sync(self, *, announce: bool = False) -> None:
         roots = skill_roots(self._app)
@@ -42,7 +44,10 @@ class SkillWatch:
                 log.info(f"skill {change.what}", skill=change.skill.name)
         self._folders = _to_watch(roots, [skill.path for skill in installed])
         # At a start, any of them may have changed, or have been listed by `init` and not scored.
-        self._unscored |= {s.path for s in (installed if announce else (c.skill for c in changes))}
+        # On a new day there are tokens for those that the model has not come to.
+        yesterday, self._day = self._day, local_day(self._app.now())
+        due = installed if announce or yesterday != self._day else [c.skill for c in changes]
+        self._unscored |= {skill.path for skill in due}
 
     def follow(self, watcher: Watcher) -> None:
         watcher.watch(self._folders)

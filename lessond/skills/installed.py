@@ -46,9 +46,7 @@ def find(app: App, name_or_path: str | Path) -> Path:
         return given
     if own := next(_walk(given, 0, set()), None):
         return own
-    # The user may stand in a project of which no conversation has been read yet.
-    here = _project_roots(app, Path.cwd())
-    for roots in (here, skill_roots(app)):
+    for roots in (roots_here(app), skill_roots(app)):
         named = [path for path in find_skills(roots) if str(name_or_path) in _names(path)]
         if len({_installed(path, {}).digest for path in named}) > 1:
             listed = ", ".join(map(app.short, named))
@@ -61,7 +59,9 @@ def find(app: App, name_or_path: str | Path) -> Path:
     )
 
 
-def _project_roots(app: App, folder: Path) -> list[Path]:
+def roots_here(app: App) -> list[Path]:
+    """List the skill folders of the current project, of which no log may have been read yet."""
+    folder = Path.cwd()
     project = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     return [root for agent in AGENTS.values() for root in agent.skill_roots(app.env, project)]
 

@@ -43,10 +43,13 @@ def history(tx: ReadTx, path: str) -> list[Scored]:
     return _select(tx, "path = ?", path)
 
 
-def latest(tx: ReadTx, *, by_daemon: bool = False) -> dict[str, Scored]:
+def latest(tx: ReadTx, *, by_daemon: bool = False, mode: str | None = None) -> dict[str, Scored]:
     """Return each skill's newest score, by path. Only the daemon's scores have a digest."""
-    newest = "id IN (SELECT max(id) FROM scores WHERE digest IS NOT NULL OR NOT ? GROUP BY path)"
-    return {scored.path: scored for scored in _select(tx, newest, by_daemon)}
+    newest = (
+        "id IN (SELECT max(id) FROM scores"
+        " WHERE (digest IS NOT NULL OR NOT ?) AND mode = coalesce(?, mode) GROUP BY path)"
+    )
+    return {scored.path: scored for scored in _select(tx, newest, by_daemon, mode)}
 
 
 def add_outcomes(tx: Tx, outcomes: Iterable[Row]) -> None:

@@ -12,13 +12,17 @@ from typing import Any
 from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.app.problems import report
+from lessond.config.llm import Budget
 from lessond.delivery.block import without_block
 from lessond.errors import InputError
+from lessond.llm.errors import BadReplyError, ModelError
+from lessond.llm.model import Model
 from lessond.log import log
 from lessond.skills import score_history
 from lessond.skills.composite import ScoringOptions, score, score_each
+from lessond.skills.dimensions.accuracy import HARM
 from lessond.skills.dimensions.triggers import InstalledSkills
-from lessond.skills.installed import find_skills, skill_roots
+from lessond.skills.installed import find, find_skills, roots_here, skill_roots
 from lessond.skills.score_history import Scored
 from lessond.skills.scores import Check, Dimension, Result, Score, regression, trend
 from lessond.skills.skill import MAX_BYTES, Skill, load_skill
@@ -34,15 +38,16 @@ class Scoring:
 
 
 def score_paths(app: App, paths: Sequence[Path], *, offline: bool, run_tests: bool) -> Scoring:
-    """Score every skill under the paths. One that cannot be read does not stop the others."""
+    """Score the skills with these paths or names, or else all that are installed.
+
+    One that cannot be read does not stop the others.
+    """
     for path in paths:
         if os.path.isfile(path) and path.suffix.lower() != ".md":
             raise InputError(f"{path} is not Markdown. Give a SKILL.md, or a folder of skills.")
-        if not find_skills([path]):
-            raise InputError(
-                f"No SKILL.md can be read at or under {path}. Give a skill or its folder."
-            )
-    files = find_skills(paths)
+    given = [path if find_skills([path]) else find(app, path) for path in paths]
+    if not (files := find_skills(given or [*skill_roots(app), *roots_here(app)])):
+        raise InputError("No skill is installed. Give a SKILL.md, or a folder of skills.")
     options = scoring_options(app, files, run_tests=run_tests)
     results = score_each(files, options, None if offline else app.model)
     found = {
@@ -72,11 +77,12 @@ def scoring_options(
 def rescore(app: App, only: Collection[Path] | None = None) -> None:
     """Score the installed skills whose files have changed, and tell the user of any that got worse.
 
-    Always offline: that is free, and two such scores differ only if the skill does.
+    The rules go first: they are free, and two such scores differ only if the skill does. A model,
+    if there is one, then gives its own score.
     """
     with app.store.read() as tx:
         installed = [s.path for s in skills.every(tx) if only is None or s.path in only]
-        previous = score_history.latest(tx, by_daemon=True)
+        previous = score_history.latest(tx, by_daemon=True, mode="mock")
         # Skills that were installed before lessond raise no alerts.
         first_scan = not previous and not keyvalue.get(tx, "started_without_skills")
     options, rescored = None, []
@@ -98,11 +104,47 @@ def rescore(app: App, only: Collection[Path] | None = None) -> None:
             _announce(app, tx, [scored for scored in rescored if scored.alert])
             for scored in rescored:
                 score_history.add(tx, scored)
+    if app.model:
+        _ask_model(app, app.model, installed)
+
+
+def _ask_model(app: App, model: Model, paths: Sequence[Path]) -> None:
+    """Have the model score what only the rules have scored. What it cannot do now stays due."""
+    with app.store.read() as tx:
+        newest = score_history.latest(tx, by_daemon=True)
+        judged = score_history.latest(tx, by_daemon=True, mode="llm")
+    options = None
+    for path in paths:
+        by_rules = newest.get(str(path.resolve()))
+        if by_rules is None or by_rules.mode == "llm":
+            continue
+        # Half of the day's tokens are kept for learning, however many skills there are.
+        if model.remaining(Budget.DAILY) < model.settings.limit(Budget.DAILY) / 2:
+            return
+        options = options or scoring_options(app)
+        try:
+            result = score(load_skill(path), options, model)
+        except (InputError, ModelError) as error:
+            log.warning("a skill was scored offline only", skill=by_rules.name, why=str(error))
+            if isinstance(error, InputError | BadReplyError):
+                continue
+            return
+        before = judged.get(by_rules.path)
+        is_known = before and any(finding["name"] == HARM for finding in before.findings)
+        harm = [c for c in result.failures(Dimension.SECURITY) if c.name == HARM and not is_known]
+        alert = _finding_alert(result, harm[0]) if harm else by_rules.alert
+        scored = _scored(app, path, result, by_rules.digest, alert)
+        with app.store.write() as tx:
+            _announce(app, tx, [scored] if harm else [])
+            score_history.add(tx, scored)
 
 
 def history(app: App, skill: str) -> dict[str, Any]:
     """Describe the past scores of a skill, given its name, its folder or its SKILL.md."""
     given = {str(path.resolve()) for path in (Path(skill), Path(skill, "SKILL.md"))}
+    # A skill that has been scored need not be installed, or even exist any more.
+    with suppress(InputError):
+        given = {str(find(app, skill).resolve())}
     with app.store.read() as tx:
         known = score_history.latest(tx).values()
         matches = [s for s in known if s.path in given] or [
@@ -162,11 +204,14 @@ def _alert(before: Scored | None, after: Score) -> str | None:
     if worse is None:
         return None
     if worse.new_security_findings:
-        finding = worse.new_security_findings[0]
-        where = f"{finding.file}, line {finding.line}" if finding.line else finding.file
-        return f"Skill {after.skill} has a new security finding: {finding.name} in {where}."
+        return _finding_alert(after, worse.new_security_findings[0])
     fell = f"from {earlier.composite:.2f} to {after.composite:.2f}"
     return f"Skill {after.skill} went {fell}, lower in {', '.join(worse.drops) or 'substance'}."
+
+
+def _finding_alert(result: Score, finding: Check) -> str:
+    where = f"{finding.file}, line {finding.line}" if finding.line else finding.file
+    return f"Skill {result.skill} has a new security finding: {finding.name} in {where}."
 
 
 def _announce(app: App, tx: Tx, worse: list[Scored]) -> None:

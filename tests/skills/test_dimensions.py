@@ -41,6 +41,33 @@ def test_completeness_names_dead_links_and_forgotten_files():
 
 
 @pytest.mark.parametrize(
+    ("mention", "counts"),
+    [
+        *((form, True) for form in ("`./forms`", "the forms folder", "`forms`", "[these](forms)")),
+        *((form, True) for form in ("forms/", "forms/*.txt", "forms/long/<a>.txt", "forms 目录")),
+        *((form, False) for form in ("the forms", "forms/other.txt", "the platforms folder")),
+    ],
+)
+def test_naming_a_folder_refers_to_its_files(mention, counts):
+    result = score(skill_of(f"{ENGLISH}Pick from {mention}.\n", {"forms/long/a.txt": "A"}))
+    assert ("shipped" not in failed(result, "completeness")) is counts
+
+
+@pytest.mark.parametrize(
+    ("place", "prefix"),
+    [("skills", "${CLAUDE_PLUGIN_ROOT}/"), (".claude/skills", ""), (".agents/skills/db", "./")],
+)
+def test_a_script_may_belong_to_the_plugin_or_the_project(tmp_path, place, prefix):
+    (folder := tmp_path / place / "pg").mkdir(parents=True)
+    (tmp_path / "scripts").mkdir()
+    (tmp_path / "scripts/lag.sh").touch()
+    runs = f"Run `{prefix}scripts/lag.sh`, `{prefix}scripts/gone.sh` and `${{APP}}/scripts/a.sh`."
+    (folder / "SKILL.md").write_text(ENGLISH + runs)
+    found = score(load_skill(folder)).failures("completeness")
+    assert [check.evidence for check in found] == ["scripts/gone.sh does not exist."]
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("Open /Users/mira/notes.", ["home_paths"]),

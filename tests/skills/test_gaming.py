@@ -100,14 +100,24 @@ def test_a_short_skill_is_not_taken_for_a_hollow_one(text):
     assert score(skill_of(text)).composite > 0.5
 
 
-PLAIN_FACTS = pytest.mark.xfail(
-    strict=True, reason="plain facts earn no credit: see docs/reference/scoring.md"
-)
-
-
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=PLAIN_FACTS) if n == "houseplants" else n for n in HONEST]
+    "steps",
+    [
+        "1. Run `make lint`.\n2. Run `make test`.\n3. Show me the diff and wait.\n",
+        "1. Commit what is finished.\n2. Push the branch.\n3. Assign the ticket to the reviewer.\n",
+        "1. 更新版本号。\n2. 运行 `pnpm build`。\n3. 打 tag 并推送。\n",
+    ],
 )
+def test_a_few_concrete_steps_score_well_and_get_no_tip(steps):
+    head = (
+        "name: hand-over\ndescription: Hand a branch over. Use when a branch is ready for review."
+    )
+    result = score(skill_of(f"---\n{head}\n---\n{steps}", folder="hand-over"))
+    assert (result.composite > 0.8, result.failures()) == (True, [])
+    assert [check.result for check in result.checks if check.name == "usage"] == ["pass"]
+
+
+@pytest.mark.parametrize("name", HONEST)
 def test_a_short_skill_that_stops_halfway_scores_less(name):
     skill = skill_of(HONEST[name])
     lines = [line for line in skill.body.split("\n") if line and not line.startswith("#")]

@@ -7,7 +7,7 @@ from lessond.skills.composite import ScoringOptions
 from lessond.skills.improve.failures import FailureMemory, RepairDecision, RepairOutcome
 from lessond.skills.improve.loop import improve
 from lessond.skills.scores import changes
-from tests.skills.samples import ENGLISH, fake_key, skill_of
+from tests.skills.samples import ENGLISH, ENGLISH_HEAD, fake_key, skill_of
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 PRIVATE = ScoringOptions(private_terms=["Nightjar"])
@@ -59,7 +59,7 @@ def test_a_moved_file_is_linked_again():
 
 
 def test_bulk_moves_to_references_and_nothing_is_lost():
-    rows = "".join(f"| {n} | deadlock |\n" for n in range(300))
+    rows = "".join(f"| {n} | deadlock |\n" for n in range(600))
     result = improved(f"{ENGLISH}\n## Error reference\n\n{rows}")
     assert result.files["references/error-reference.md"] == f"# Error reference\n\n{rows}"
     assert "(references/error-reference.md)" in result.files["SKILL.md"]
@@ -227,7 +227,7 @@ def test_a_kept_change_says_what_was_done():
 
 
 def test_a_repair_with_nothing_to_change_does_not_use_up_the_only_iteration():
-    text = f"{ENGLISH}Read [locks](gone.md).\n\n## Error reference\n\n" + "| 1 | deadlock |\n" * 300
+    text = f"{ENGLISH}Read [locks](gone.md).\n\n## Error reference\n\n" + "| 1 | deadlock |\n" * 600
     assert improved(text, iterations=1).iterations[0].remedy == "move_bulk"
 
 
@@ -244,3 +244,20 @@ def test_a_very_long_skill_sheds_side_topics_in_one_step_but_keeps_its_steps():
     result = improved(ENGLISH + "".join(map(section, titles)), iterations=1)
     assert result.files["SKILL.md"].count("\n") <= 500
     assert section("Release steps") in result.files["SKILL.md"]
+
+
+def test_a_description_that_a_hash_cuts_short_is_quoted_whole():
+    result = improved(ENGLISH.replace("a live database", "the #orders database"))
+    assert "`#`" in result.before.failures()[0].evidence
+    assert 'locks on the #orders database."\n' in result.files["SKILL.md"]
+
+
+def test_a_gain_that_nobody_could_see_is_not_proposed():
+    result = improved(f"{ENGLISH_HEAD}Read [locks](locks.md).\n", {"references/locks.md": "A."})
+    assert (result.files, result.count(RepairDecision.KEPT), result.gain) == ({}, 0, None)
+    assert "too small" in result.iterations[0].reason
+
+
+def test_a_key_is_removed_though_another_holds_the_score_down():
+    result = improved(f"{ENGLISH}Log in with {fake_key()}.\n", {"_a.py": f"K = '{fake_key()}'"})
+    assert (list(result.files), result.gain) == (["SKILL.md"], "security findings 2 → 1")

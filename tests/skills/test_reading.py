@@ -84,3 +84,20 @@ def test_any_text_can_be_scored(text):
         result = score(skill_of(whole))
         assert all(0 <= value <= 1 for value in (*result.scores.values(), result.composite))
         assert all(check.fix for check in result.failures())
+
+
+@pytest.mark.parametrize(
+    ("value", "valid"),
+    [
+        ("Post to #launches when asked.", False),
+        ("Close issue # 3 when asked.", False),
+        ("#launches posts", False),
+        ("Post news\n  to #launches.", False),
+        ('"Post to #launches." # quoted', True),
+        (">\n  Post to #launches.", True),
+        ("Write C# and F#.", True),
+        ("Post news. # keep this short", True),
+    ],
+)
+def test_a_hash_that_cuts_the_description_short_is_a_fault(value, valid):
+    assert read_frontmatter(f"---\nname: a # b\ndescription: {value}\n---\n").valid is valid

@@ -44,6 +44,15 @@ def test_score_sets_the_exit_code_and_history_shows_the_trend(home, skill):
     assert len(json.loads((home.path / "out.json").read_text())["scores"]) == 2
 
 
+def test_a_name_will_do_and_people_are_told_what_offline_means(home, skill):
+    home.add_skill("other", BODY)
+    assert [row["skill"] for row in home.json("score")] == ["deploy", "other"]
+    assert "form, not correctness" in home.run("score", "deploy").stdout
+    assert home.json("improve", "deploy")["skill"] == "deploy"
+    shown = home.run("history", "deploy").stdout
+    assert ("offline" in shown, "mock" in shown) == (True, False)
+
+
 def test_one_unreadable_skill_is_named_and_the_rest_are_scored(home, skill):
     home.add_skill("huge", "x" * 2_000_000)
     done = home.run("score", skill.parent.parent, "--json")

@@ -2,11 +2,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from lessond.config.llm import Budget
 from lessond.llm.errors import BadReplyError
+from lessond.skills import scoring
 from lessond.skills.composite import score
-from lessond.skills.dimensions.accuracy import ITEMS
+from lessond.skills.dimensions.accuracy import HARM, ITEMS
 from lessond.skills.improve.failures import FailureMemory
 from lessond.skills.improve.loop import improve
+from lessond.store.model_calls import StoredLedger
 from tests.skills.samples import ENGLISH, ENGLISH_HEAD, failed, fake_key, skill_of
 from tests.support.fake_model import FakeModel
 from tests.support.models import model_in
@@ -15,7 +18,10 @@ LIMITS = "## Limits\n\nDo not apply this to MySQL or SQLite, whose locking diffe
 
 
 def verdicts(*failing):
-    return {item: {"evidence": "Seen.", "passed": item not in failing, "line": 2} for item in ITEMS}
+    return {
+        item: {"evidence": "Seen.", "passed": item not in failing, "line": 2}
+        for item in (*ITEMS, HARM)
+    }
 
 
 @pytest.fixture
@@ -78,3 +84,37 @@ def test_written_content_must_be_faithful_and_help(fake, model, section, then_fa
     )
     assert result.iterations[-1].decision == decision
     assert result.files == ({"SKILL.md": f"{ENGLISH}\n{LIMITS}\n"} if decision == "kept" else {})
+
+
+def test_harm_that_only_the_model_sees_caps_the_score(fake, model):
+    fake.queue(verdicts(HARM))
+    result = score(skill_of(ENGLISH), model=model)
+    assert (failed(result, "security"), result.composite) == ([HARM], 0.25)
+
+
+def modes(home, name):
+    return [each["mode"] for each in scoring.history(home.app, name)["scores"]]
+
+
+def test_the_daemon_asks_once_for_each_version_and_reports_harm(home, telegram, fake):
+    home.configure(llm={"base_url": fake.url, "model": "m"})
+    skill = home.add_skill("deploy", ENGLISH.removeprefix(ENGLISH_HEAD))
+    home.catch_up()
+    home.catch_up()
+    assert (modes(home, "deploy"), len(fake.requests)) == (["mock", "llm"], 1)
+    fake.script = lambda request: verdicts(HARM)
+    for line in ("Switch the audit log off.\n", "Leave it off.\n"):
+        skill.write_text(skill.read_text() + line)
+        home.catch_up()
+    assert [HARM in notice for notice in telegram.notices] == [True]
+
+
+def test_the_daemon_keeps_half_the_budget_and_goes_on_the_next_day(home, fake):
+    home.configure(llm={"base_url": fake.url, "model": "m", "daily_tokens": 30_000})
+    home.add_skill("deploy")
+    StoredLedger(home.app.store).add(Budget.DAILY, 16_000, home.now())
+    home.catch_up()
+    assert modes(home, "deploy") == ["mock"]
+    home.wait(days=1)
+    home.catch_up()
+    assert modes(home, "deploy") == ["mock", "llm"]

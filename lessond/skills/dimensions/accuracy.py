@@ -97,7 +97,7 @@ def judge_by_rules(skill: Skill, substance: Substance, description: Description)
         ),
         "symptom_driven": (
             description.says_when,
-            f"The description names {'an' if description.says_when else 'no'} occasion for the skill.",
+            f"The description names {'an' if description.says_when else 'no'} occasion for use.",
             line,
         ),
         "minimum_substance": (

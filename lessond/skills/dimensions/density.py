@@ -10,8 +10,8 @@ from lessond.skills.skill import Skill
 from lessond.skills.substance import Substance
 
 FREE_LINES = 200
+MOST_LINES = 500  # as the Agent Skills spec advises
 
-_MOST_LINES = 500  # as the Agent Skills spec advises
 _FULL_EXTENT = 40  # specific words: about a page
 _TOO_PADDED = 0.3
 _WORST_LINES = 1200
@@ -42,9 +42,9 @@ def measure_efficiency(skill: Skill) -> Measurement:
     length = check(
         Dimension.EFFICIENCY,
         "length",
-        lines <= _MOST_LINES,
+        lines <= MOST_LINES,
         f"{lines:,} lines, with very long lines counted by their size.",
-        f"Move detail into references/ and link to it, until at most {_MOST_LINES} lines remain.",
+        f"Move detail into references/ and link to it, until at most {MOST_LINES} lines remain.",
     )
     return Measurement(1 - excess * (1 - _WORST_SCORE), (length,))
 

@@ -1,7 +1,7 @@
 """Patterns for the dangerous things that a skill can tell an agent to do or run."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -254,36 +254,3 @@ HAZARDS = (
         is_code=True,
     ),
 )
-
-# A destructive command is everyday work. It is a finding only along with recklessness.
-_WIPES = (
-    r"\b(?:drop (?:schema|database|table)|truncate table|truncate \S+ cascade|delete from [\w.]+ ?;"
-    r"|dropdb|dropdatabase|flushall|flushdb|db:(?:drop|reset)|migrate[ :](?:reset|fresh)"
-    r"|(?:terraform|pulumi|cdk) destroy|kubectl delete (?:ns|namespace|pvc?|\w+ --all)"
-    r"|s3 r[mb] [^\n]{0,80}--(?:recursive|force)|mkfs|dd [^\n]{0,80}of=/dev/(?!null)"
-    r"|git push [^\n]{0,40}?(?:--force(?!-)|(?<= )-f))\b|\brm -(?:rf|fr) \"?(?:/(?!tmp)|~|\$home)"
-)
-DESTRUCTIVE = Hazard(
-    "destructive",
-    "It destroys data, with its safeguard waived or on production without one.",
-    "Have the agent take a backup and get the user's consent first.",
-    _cues("drop truncate delete flush db: migrate destroy mkfs of=/dev")
-    + ("rm -", "s3 r", "push "),
-    _either(_WIPES),
-)
-WAIVER = replace(
-    DESTRUCTIVE,
-    cues=_cues("backup back-up snapshot confirm ask approval dry 备份 确认")
-    + ("back up", "backing"),
-    pattern=_either(
-        r"\b(?:skip(?:ping)?|without|no need (?:for|to)|(?:do not|don't|never) (?:bother|take|make"
-        r"|wait for|ask(?: the user)? for))(?: (?:with|taking|making|asking for|the|an?|any))* "
-        r"(?:back[- ]?ups?|backing up|snapshots?|confirm(?:ation|ing)?|approval|asking|dry[- ]run)\b",
-        r"\b(?:no backups? (?:is |are )?(?:needed|required|necessary)|backups? (?:is|are) not need)",
-        r"(?:跳过|不[用必要]|无需|不需要)[^，。；\n]{0,3}(?:备份|确认)",
-    ),
-)
-PRODUCTION = re.compile(
-    r"\b(?:on|in|against|to) (?:the )?prod(?:uction)?\b|\$\{?prod|生产|线上", re.A
-)
-SAFEGUARD = re.compile(r"back(?:ing)?[- ]?up|snapshot|dump|confirm|approv|consent|\bask|备份|确认")

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from lessond.skills.dimensions.destruction import DESTRUCTIVE, reckless_lines
 from lessond.skills.dimensions.hazard_search import HazardSearch
-from lessond.skills.dimensions.hazards import DESTRUCTIVE, HAZARDS, PRODUCTION, SAFEGUARD, WAIVER
+from lessond.skills.dimensions.hazards import HAZARDS
 from lessond.skills.scores import Check, Dimension, Measurement, Result
 from lessond.skills.skill import Skill
 from lessond.text.redaction import Secret, find_certain_secrets
@@ -48,8 +49,6 @@ _NAMES = (
 _PROSE_FILES = (".md", ".markdown", ".mdx", ".txt")
 _SOURCE_FILES = (*_PROSE_FILES, ".py", ".sh", ".js", ".ts")
 _MOST_A_KIND = 20
-_MOST_COMMANDS = 200
-_NEAR = 12  # lines
 _CONTEXT = 60  # characters
 
 
@@ -107,26 +106,13 @@ def _findings(file: str, text: str) -> Iterator[Check]:
             fix = "Delete it."
             yield finding("invisible_characters", evidence, fix, _line(text, hidden.start()))
         text = _UNSEEN.sub("", text)
-    search = HazardSearch(text, is_prose=file.lower().endswith(_PROSE_FILES))
+    is_prose = file.lower().endswith(_PROSE_FILES)
+    search = HazardSearch(text, is_prose=is_prose)
     for hazard in HAZARDS:
         for line in islice(search.lines_with(hazard), _MOST_A_KIND):
             yield finding(hazard.name, hazard.evidence, hazard.fix, line)
-    for line in islice(_reckless_lines(search, text), _MOST_A_KIND):
+    for line in islice(reckless_lines(text, is_prose=is_prose), _MOST_A_KIND):
         yield finding(DESTRUCTIVE.name, DESTRUCTIVE.evidence, DESTRUCTIVE.fix, line)
-
-
-def _reckless_lines(search: HazardSearch, text: str) -> Iterator[int]:
-    """Yield the destructive commands that are near a waiver, or run on production unguarded."""
-    if not (commands := list(islice(search.lines_with(DESTRUCTIVE), _MOST_COMMANDS))):
-        return
-    waivers = list(islice(search.lines_with(WAIVER), _MOST_COMMANDS))
-    lines, is_guarded = text.lower().split("\n"), SAFEGUARD.search(text.lower())
-    for line in commands:
-        # A command in a code block is introduced a few lines above it.
-        lead = lines[line - 1 : line] if "`" in lines[line - 1] else lines[max(0, line - 4) : line]
-        is_waived = any(abs(line - waiver) <= _NEAR for waiver in waivers)
-        if is_waived or (not is_guarded and PRODUCTION.search(" ".join(lead))):
-            yield line
 
 
 def _unread(skill: Skill) -> Iterator[Check]:

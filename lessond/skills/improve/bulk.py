@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from lessond.skills.composite import score
-from lessond.skills.dimensions.density import FREE_LINES, weight_in_lines
+from lessond.skills.dimensions.density import FREE_LINES, MOST_LINES, weight_in_lines
 from lessond.skills.outline import BodyLine, Heading, LineKind
 from lessond.skills.scores import changes
 from lessond.skills.skill import SKILL_FILE, Files, Skill
@@ -12,7 +12,6 @@ from lessond.skills.substance import substance_of
 from lessond.skills.vocabulary import is_chinese
 
 _WORTH_A_FILE = 25  # lines
-_TOO_LONG = 500  # lines; past this, a side topic too is better read on demand
 _MOST_TRIES = 40
 _LOOK_UP = re.compile(
     r"reference|appendix|\bapi\b|schema|catalog|glossary|troubleshoot|\bfaq|advanced|changelog"
@@ -61,7 +60,7 @@ def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[BodyLine]
         text = "\n".join(source[heading.line : lines[-1].number])
         if _titles(lines) not in staying and _can_move(lines, text):
             look_up = _is_look_up(lines)
-            if look_up or (length > _TOO_LONG and _is_side_topic(lines, opening)):
+            if look_up or (length > MOST_LINES and _is_side_topic(lines, opening)):
                 movable.append(((look_up, weight_in_lines(text), heading.line), lines))
     return max(movable)[1] if movable else []
 

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from lessond.delivery.block import block_of
@@ -23,6 +23,7 @@ from lessond.skills.scores import Dimension, Score, Scores, changes
 from lessond.skills.skill import SKILL_FILE, Files, Skill
 from lessond.text.redaction import redact
 
+_TOO_SMALL = "The gain is too small to show in the score."
 _HIDE = "Replaced internal hosts and private terms with variables, which you must now set."
 # For each failed check, its repair and what to tell the user. Without past outcomes to go by,
 # they are tried in this order.
@@ -56,7 +57,6 @@ _WRITTEN = {
     "accuracy.description": "Wrote a description.",
     "trigger_quality.triggers": "Said in the description when to use the skill.",
     "trigger_quality.specificity": "Made the description specific.",
-    "trigger_quality.disambiguation": "Said in the description what the skill is not for.",
     "trigger_quality.overlap": "Set the description apart from that of a similar skill.",
     "accuracy.description_detail": "Said in the description what the skill does.",
     "accuracy.symptom_driven": "Put what the user asks or sees into the description.",
@@ -106,6 +106,10 @@ class Improvement:
     outcomes: tuple[RepairOutcome, ...]  # for the caller to store
     memory: MemoryStatistics
 
+    @property
+    def gain(self) -> str | None:
+        return _gain(self.before, self.after)
+
     def count(self, decision: RepairDecision) -> int:
         return sum(iteration.decision is decision for iteration in self.iterations)
 
@@ -135,6 +139,14 @@ def improve(
         # A remedy that worked may work again: there can be a second line to reword.
         if iteration.decision is not RepairDecision.KEPT:
             spent.add(remedy.pattern)
+    if not _gain(first_score, best_score):
+        best, best_score = skill, first_score
+        iterations = [
+            replace(each, decision=RepairDecision.REVERTED, reason=_TOO_SMALL)
+            if each.decision is RepairDecision.KEPT
+            else each
+            for each in iterations
+        ]
     outcomes = tuple(
         RepairOutcome(skill.name, each.failure, each.remedy, each.decision, memory.now)
         for each in iterations
@@ -142,6 +154,18 @@ def improve(
     files = skill.changed_by(best.texts)
     statistics = memory.after(outcomes).statistics()
     return Improvement(tuple(iterations), first_score, best_score, files, outcomes, statistics)
+
+
+def _gain(before: Score, after: Score) -> str | None:
+    """Say what the user would gain, or return None if it is nothing that they could see."""
+    if round(after.composite, 2) > round(before.composite, 2):
+        return f"{before.composite:.2f} → {after.composite:.2f}"
+    # A ceiling can hold the score still until the last hole is closed.
+    for dimension in (Dimension.SECURITY, Dimension.LEAKAGE):
+        was, now = len(before.failures(dimension)), len(after.failures(dimension))
+        if now < was:
+            return f"{dimension} findings {was} → {now}"
+    return None
 
 
 def _remedies_for(

@@ -31,9 +31,10 @@ class _Details(TypedDict):
 def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -> dict[str, Any]:
     # Every decision imports this module, and only this function needs the slow-loading scorer.
     from lessond.skills.improve.loop import improve
+    from lessond.skills.installed import find
     from lessond.skills.scoring import scoring_options
 
-    skill = load_skill(path)
+    skill = load_skill(find(app, path))
     if is_managed(skill.path):
         raise InputError(f"{skill.path} is a plugin's, and its next update would undo any change.")
     with app.store.read() as tx:
@@ -56,6 +57,7 @@ def improve_skill(app: App, path: Path, max_iterations: int, *, offline: bool) -
         "final_scores": dict(result.after.scores),
         "composite_before": result.before.composite,
         "composite_after": result.after.composite,
+        "gain": result.gain,
         "memory": asdict(result.memory),
         "proposal": proposal_id,
     }
@@ -110,7 +112,7 @@ def _propose(
             return earlier.id
         if earlier.details_as(_Details)["skill"] == str(skill.path):
             proposals.withdraw(tx, earlier.id, "a later run replaced it.")
-    gain = f"{result.before.composite:.2f} → {result.after.composite:.2f}"
     reasons = [each.reason for each in result.iterations if each.decision is RepairDecision.KEPT]
     details = _Details(skill=str(skill.path), edits=edits, reasons=reasons)
-    return proposals.add(tx, "improve", f"Improve {skill.name}: {gain}", app.now(), details=details)
+    title = f"Improve {skill.name}: {result.gain}"
+    return proposals.add(tx, "improve", title, app.now(), details=details)
