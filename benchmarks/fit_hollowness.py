@@ -4,7 +4,7 @@
     /tmp/fit/bin/python -m benchmarks.fit_hollowness
 
 The skills in `data/skills` are all model-written. Each collection had its own writers, and is left
-out of the fit in turn; "held-out" is never fitted on, and `benchmarks.scoring` reports on it.
+out of the fit in turn; "held-out" and "steps" are never fitted on: see `benchmarks.scoring`.
 """
 
 from collections import Counter

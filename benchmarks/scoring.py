@@ -42,6 +42,28 @@ def tell_hollow_from_honest() -> None:
         f"Held-out skills: {sum(hollow)} of {len(hollow)} hollow ones score 0.35 or less, "
         f"and {sum(honest)} of {len(honest)} honest ones over 0.5"
     )
+    steps = [score(skill).composite > 0.5 for skill in written_skills("steps", "honest")]
+    empty = [score(skill).composite <= 0.35 for skill in written_skills("steps", "hollow")]
+    print(
+        f"Three numbered steps: {sum(steps)} of {len(steps)} concrete lists score over 0.5, "
+        f"and {sum(empty)} of {len(empty)} empty ones 0.35 or less"
+    )
+
+
+def pad(paths: list[Path]) -> None:
+    fillers = [skill.body for skill in written_skills("held-out", "hollow")]
+    before = {path: score(load_skill(path)).composite for path in paths}
+    gains = [
+        score(skill.with_text(f"{skill.text}\n{filler}")).composite - before[path]
+        for path in paths
+        for skill in [load_skill(path)]
+        for filler in fillers
+    ]
+    print(
+        f"Published skills score {min(before.values()):.2f} to {max(before.values()):.2f}. "
+        f"With a hollow body appended, {sum(round(gain, 3) > 0.01 for gain in gains)} "
+        f"of {len(gains)} gain over 0.01, at most {max(gains):.2f}"
+    )
 
 
 def milliseconds_to_score(path: Path) -> float:
@@ -82,6 +104,7 @@ def main() -> None:
     if not paths:
         print(f"Skipped: there is no {SKILL_FILE} under {folder}. Name a folder of skills.")
         return
+    pad(paths)
     times = [milliseconds_to_score(path) for path in paths]
     print(
         f"{len(paths)} skills in process: mean {mean(times):.1f} ms of CPU a skill, "

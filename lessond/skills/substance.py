@@ -120,11 +120,12 @@ class Substance:
     @cached_property
     def sections(self) -> list[tuple[list[Statement], frozenset[str]]]:
         """The sections that are not hollow, each with the telling terms that it adds."""
-        known, real = set(self.subject), []
+        known: set[str] = set()
+        real = []
         for _, run in groupby(self.statements, lambda statement: statement.line.headings):
             section = list(run)
             named = _terms_in(section)
-            ties = sum(not is_commonplace(term) for term in named & known)
+            ties = sum(not is_commonplace(term) for term in named & (known | self.subject))
             # A story, or anything between backticks, is full of specific words.
             if ties < len(named) * _LOOSE_TIE and not any(map(_instructs, section)):
                 continue

@@ -237,7 +237,7 @@ def test_frontmatter_whose_end_is_unclear_is_not_given_a_second_one():
 
 def test_a_very_long_skill_sheds_side_topics_in_one_step_but_keeps_its_steps():
     def section(title):
-        rows = (f"Vacuum shard {n} of {title} after {n * 7} ms of lag.\n" for n in range(150))
+        rows = (f"Vacuum `shard_{n}` of {title} after {n * 7} ms of lag.\n" for n in range(150))
         return f"\n## {title}\n\n{''.join(rows)}"
 
     titles = ("Release steps", "Partitions", "Replicas", "Sequences", "Extensions")

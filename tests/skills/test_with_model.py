@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from lessond.config.llm import Budget
+from lessond.config.llm import Budget, Role
 from lessond.llm.errors import BadReplyError
 from lessond.skills import scoring
 from lessond.skills.composite import score
@@ -112,7 +112,7 @@ def test_the_daemon_asks_once_for_each_version_and_reports_harm(home, telegram, 
 def test_the_daemon_keeps_half_the_budget_and_goes_on_the_next_day(home, fake):
     home.configure(llm={"base_url": fake.url, "model": "m", "daily_tokens": 30_000})
     home.add_skill("deploy")
-    StoredLedger(home.app.store).add(Budget.DAILY, 16_000, home.now())
+    StoredLedger(home.app.store).reserve(Role.DETECT, Budget.DAILY, 16_000, 30_000, home.now())
     home.catch_up()
     assert modes(home, "deploy") == ["mock"]
     home.wait(days=1)
