@@ -54,7 +54,9 @@ def worded_lines(lines: Iterable[BodyLine]) -> Iterator[tuple[BodyLine, Wording,
         if not wording.words or (is_copy and (line.fence or "`" in line.text)):
             continue
         padding = padding_in(line.text, wording, code=line.kind is LineKind.CODE)
-        key = wording.terms if len(wording.terms) >= 4 else _bare(line.text)
+        # Prose that is only reordered is a repeat. Entries of a reference may differ by a digit.
+        is_prose = len(wording.terms) >= 4 and "`" not in line.text and "|" not in line.text
+        key = wording.terms if is_prose else _bare(line.text)
         if is_labelled_keywords(line):
             padding = Padding.KEYWORDS
         elif is_copy or (key in seen and wording.words >= 6 and not line.fence):

@@ -28,7 +28,7 @@ _PASSAGE = 150  # words
 _ENOUGH = 10
 _IN_DOUBT = 0.56  # the sufficiency of a body that is as likely hollow as real
 _SURELY_HOLLOW = -1  # log-odds
-_PROCEDURE = 2  # log-odds
+_FOR_STEPS, _FOR_A_COMMAND = 2, 3  # log-odds
 _LOOSE_TIE, _CLOSE_TIE = 0.07, 0.2  # of a section's terms, shared with what comes before it
 _MOST_GUIDES = 40
 _GUIDES = (".md", ".py", ".sh", ".js")
@@ -154,7 +154,7 @@ class Substance:
         steps = [s.line.text for s in statements if not s.padding and _STEP.match(s.line.text)]
         if len(steps) < max(3, len(statements) / 2):
             return odds
-        return odds + _PROCEDURE * (1 + any(map(_COMMAND.match, steps)))
+        return odds + _FOR_STEPS + _FOR_A_COMMAND * any(map(_COMMAND.match, steps))
 
 
 def substance_of(skill: Skill) -> Substance:

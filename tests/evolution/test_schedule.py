@@ -23,6 +23,10 @@ def a_week_passes(home):
     step(home.app)
 
 
+def beyond_scoring(model):
+    return [each for each in model.requests if "You review a SKILL.md" not in each.body["system"]]
+
+
 def summaries(telegram):
     return [text for text in telegram.notices if text.startswith("Skill evolution")]
 
@@ -30,7 +34,7 @@ def summaries(telegram):
 def test_from_the_slot_to_a_tap_to_an_undo(home, skill, model, telegram):
     before = skill.read_bytes()
     home.catch_up()
-    assert model.requests == []
+    assert beyond_scoring(model) == []
     home.wait(days=30)
     home.catch_up()
     (card,) = telegram.cards
@@ -137,7 +141,7 @@ def test_the_schedule_can_be_turned_off_but_not_misspelt(home, skill, model):
     home.configure(evolution={"schedule": "off"})
     home.catch_up()
     a_week_passes(home)
-    assert model.requests == []
+    assert beyond_scoring(model) == []
     home.configure(evolution={"schedule": "0 25 * * 0"})
     with pytest.raises(ConfigError, match="hour cannot be '25'"):
         home.catch_up()
