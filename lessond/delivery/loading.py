@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -117,18 +117,28 @@ def hooked_since(tx: ReadTx, agent: str) -> datetime | None:
     return moment((keyvalue.get(tx, _HOOKED) or {}).get(agent))
 
 
+class Evidence:
+    """What is known of each conversation. It is read once, however many rules are judged by it."""
+
+    def __init__(self, tx: ReadTx) -> None:
+        self.tx = tx
+        self.opening = cache(partial(conversations.opening, tx))
+        self.tags_by_file = cache(partial(loads.tags_by_file, tx))
+
+
 @dataclass(frozen=True)
 class History:
     """Where a rule has stood in its present wording, since it was last approved."""
 
-    tx: ReadTx
+    evidence: Evidence
     reach: Reach
     tag: str
     stretches: tuple[Stretch, ...]
 
     @classmethod
-    def of(cls, tx: ReadTx, pattern_id: int, reach: Reach) -> "History | None":
+    def of(cls, evidence: Evidence, pattern_id: int, reach: Reach) -> "History | None":
         """None if the rule has never been in a file."""
+        tx = evidence.tx
         approvals = proposals.about(tx, pattern_id, proposals.ProposalState.APPROVED)
         approved = [p.decided_at for p in approvals if p.kind in ADOPTING and p.decided_at]
         found = [
@@ -142,7 +152,7 @@ class History:
         tags = [s.line.tag for s in found]
         tags += [d.tag for d in files if d.state is not DeliveryState.REMOVING]
         kept = tuple(s for s in found if s.line.tag == tags[-1] and s.since <= (s.until or s.since))
-        return cls(tx, reach, tags[-1], kept) if kept else None
+        return cls(evidence, reach, tags[-1], kept) if kept else None
 
     @cached_property
     def began(self) -> datetime:
@@ -156,12 +166,12 @@ class History:
         """Whether a conversation had the rule when a message was typed at this time."""
         if self.reach.scope is Scope.SKILL:
             return any(stretch.covers(at) for stretch in self.stretches)  # read anew at each use
-        given = loads.tags_by_file(self.tx, agent, conversation, at + _SAME_REQUEST)
+        given = self.evidence.tags_by_file(agent, conversation, at + _SAME_REQUEST)
         if any(self.tag in tags.split() for tags in given.values()):
             return True
         if given.keys() - {loads.HOOK}:
             return False
-        opening = conversations.opening(self.tx, agent, conversation)
+        opening = self.evidence.opening(agent, conversation)
         if opening is None or not self.applies_to(opening):
             return False
         return self.in_a_file(agent, opening.spot, opening.at)

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from lessond.app import App
-from lessond.delivery.loading import History
+from lessond.delivery.loading import Evidence, History
 from lessond.lessons import feedback, never_loaded, patterns, sightings
 from lessond.lessons.effectiveness import (
     REPEATS_THAT_FLAG,
@@ -95,12 +95,15 @@ class Assessor:
         self._app = app
         self._tx = tx
         self._now = app.now()
+        self._evidence = Evidence(tx)
 
     def assess(self, pattern: Pattern) -> Assessment:
         # A retired rule keeps its record, up to the day on which it was retired.
         ended = pattern.retired_at if pattern.stage is Stage.ARCHIVED else None
         in_force = pattern.stage is Stage.CONFIRMED
-        history = History.of(self._tx, pattern.id, pattern.reach) if in_force or ended else None
+        history = (
+            History.of(self._evidence, pattern.id, pattern.reach) if in_force or ended else None
+        )
         delivered_at = history.began if history and (ended or history.is_in_place) else None
         found = self._relevant(pattern, history) if history else ()
         relevant = [c for c in found if ended is None or c.started < ended]
@@ -163,7 +166,7 @@ def _had_rule(
         return None
     if history.had_it(day.agent, day.conversation, repeated or started):
         return True
-    opening = conversations.opening(history.tx, day.agent, day.conversation)
+    opening = history.evidence.opening(day.agent, day.conversation)
     return None if opening and opening.at < history.began else False
 
 

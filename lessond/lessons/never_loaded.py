@@ -8,7 +8,7 @@ import shlex
 from lessond.app import App
 from lessond.delivery import deliveries
 from lessond.delivery.deliveries import ANY_AGENT, DeliveryState
-from lessond.delivery.loading import History
+from lessond.delivery.loading import Evidence, History
 from lessond.lessons import sightings
 from lessond.lessons.patterns import Pattern
 from lessond.scopes import Scope, Spot
@@ -23,7 +23,7 @@ def warning(rule: Pattern, found: list[str]) -> str:
 
 def causes(app: App, tx: ReadTx, rule: Pattern) -> list[str]:
     """Each cause that still holds, with its remedy."""
-    history = None if rule.is_own_rule else History.of(tx, rule.id, rule.reach)
+    history = None if rule.is_own_rule else History.of(Evidence(tx), rule.id, rule.reach)
     if history is None:
         return []
     began = history.began
@@ -42,7 +42,7 @@ def _cause(app: App, rule: Pattern, history: History, name: str, missed: Opening
     from lessond.agents.agent import HookState
     from lessond.agents.registry import AGENTS  # here, so that `status` starts quickly
 
-    tx, now, agent = history.tx, app.now(), AGENTS.get(name)
+    tx, now, agent = history.evidence.tx, app.now(), AGENTS.get(name)
     every = deliveries.of_pattern(tx, rule.id)
     files = [d for d in every if name in (d.destination.agents or [name])]
     has_a_file = any(history.in_a_file(each, missed.spot, now) for each in (name, ANY_AGENT))
@@ -84,7 +84,7 @@ def _cause(app: App, rule: Pattern, history: History, name: str, missed: Opening
 
 
 def _has_arrived_since(history: History, agent: str, missed: Opening) -> bool:
-    later = conversations.begun_after(history.tx, agent, missed.at)
+    later = conversations.begun_after(history.evidence.tx, agent, missed.at)
     return any(
         (opening.project, opening.spot) == (missed.project, missed.spot)
         and history.had_it(agent, conversation, opening.at)

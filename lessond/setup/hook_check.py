@@ -101,10 +101,13 @@ def _trials_noted(app: App) -> int:
 def _in_conversations(app: App, agent: Agent) -> Diagnosis:
     now, name = app.now(), agent.name
     with app.store.read() as tx:
-        since = max(loading.hooked_since(tx, name) or now, now - _LOOKS_BACK)
-        begun = conversations.begun_after(tx, name, since)
-        in_order = sorted(begun, key=lambda talk: begun[talk].at)
-        ran = [loads.HOOK in loads.tags_by_file(tx, name, talk, now) for talk in in_order]
+        since = loading.hooked_since(tx, name) or now
+        recent = sorted(
+            (opening.at, loads.HOOK in loads.tags_by_file(tx, name, talk, now))
+            for talk, opening in conversations.begun_after(tx, name, now - _LOOKS_BACK).items()
+        )
+    # The user may have trusted the hook well before lessond noticed.
+    ran = [has_run for at, has_run in recent if has_run or at > since]
     share = f"{sum(ran)} of its {counted(len(ran), 'recent conversation')}"
     if ran and not ran[-1]:
         detail = f"The hook answers, but ran for only {share}, and not for the latest."

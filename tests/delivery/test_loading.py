@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from lessond.agents.agent import HookState, Slot
 from lessond.agents.registry import AGENTS
 from lessond.delivery import hook_starts
 from lessond.delivery.deliveries import tag_of
@@ -267,3 +268,23 @@ def test_nothing_is_kept_of_a_project_that_is_ignored_or_forgotten(ruled):
     forget_pattern(ruled.app, 1)
     for word in ("secret/CLAUDE.md", "zephyr", tag_of(RULE)):
         assert word.encode() not in ruled.stored_bytes()
+
+
+def test_a_rule_keeps_its_history_when_it_moves_from_a_file_to_the_hook(home, monkeypatch):
+    def shared_only(env, root):
+        return [Slot.single(root / "AGENTS.md")] if root else []
+
+    agent = replace(AGENTS["claude-code"], instructions=shared_only)
+    monkeypatch.setitem(AGENTS, "claude-code", agent)
+    home.approve(home.keeps_saying())
+    home.says(PNPM[1])
+    home.catch_up()
+    monkeypatch.setitem(AGENTS, "claude-code", replace(agent, hook_state=lambda env: HookState.ON))
+    home.catch_up()
+    assert not (home.project / "AGENTS.md").exists()
+    hook_ran(home, "a", home.project, [tag_of(RULE)])
+    home.says(PNPM[1], conversation="a")
+    home.says(PNPM[2])  # the hook's file was there, but the hook did not run
+    home.catch_up()
+    assert outcome(home) == ("ignored", 2, 1, ["revise"])
+    assert reports.describe_pattern(home.app, 1)["before"]["repeats"] == 3
