@@ -25,6 +25,7 @@ class _Place:
     path: str
     recursive: bool = True
     agent: Agent | None = None
+    home: str = ""
 
     def accepts(self, folder: str, name: str) -> bool:
         if _has_plain_twin(folder, name):
@@ -86,8 +87,9 @@ class LogFinder:
 
     def _survey(self) -> list[_Place]:
         return [
-            _Place(str(root.path), root.recursive, agent)
+            _Place(str(root.path), root.recursive, agent, str(agent.home(self._env)))
             for agent in AGENTS.values()
+            if agent.home
             for root in agent.log_roots(self._env)
         ] + self._extra
 
@@ -152,7 +154,7 @@ def _found(path: str, place: _Place, status: os.stat_result | None) -> FoundLog:
     # A reader can create an empty -wal and change its ctime, so neither of those counts.
     if path.endswith(_DATABASE_SUFFIXES) and (wal := _status(f"{path}-wal")) and wal.st_size:
         signature += f"+{wal.st_size}:{wal.st_mtime_ns}"
-    return FoundLog(path, place.agent.name if place.agent else None, signature)
+    return FoundLog(path, place.agent.name if place.agent else None, signature, place.home)
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -13,6 +13,14 @@ Record = dict[str, Any]
 
 # Harnesses name their tags like `ide_selection` or `system-reminder`; pasted HTML does not.
 _LEADING_SPAN = re.compile(r"\s*<([a-z]+(?:[-_][a-z]+)+)(?:\s[^>]*)?>.*?</\1>", re.DOTALL)
+_TRAILING_TAG = re.compile(r"</([a-z]+(?:[-_][a-z]+)+)>\Z")
+# A memory plugin lists what it recalls under a heading of its own, before or after the message.
+_RECALLED = re.compile(
+    r"(?:\A|\n\n)[#\[* ]*(?:Relevant|Recalled|Retrieved|Related)\b[^\n]{0,40}\b[Mm]emor(?:y|ies)\b"
+    r"[^\n]{0,80}\n(?:\n?(?:[-*•]|\d+\.) [^\n]*(?:\n[ \t]+\S[^\n]*)*(?:\n(?=[-*•\d]))?)+"
+)
+_RECORD_START = re.compile(r'\{"[^"\\]*"\s*:')
+_MOST_TORN_OBJECTS = 50
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,6 +42,26 @@ def parse(data: bytes | str) -> Any:
         return json.loads(storable, object_hook=kind)
     except (ValueError, RecursionError):
         return None
+
+
+def records_within(line: bytes) -> list[Record]:
+    """The whole records in a damaged line, where a write stopped short and the next ran on."""
+    text, decoder = decode(line, "replace").strip(), json.JSONDecoder()
+    first = _RECORD_START.match(text)
+    found, position, torn = [], 0, 0
+    while torn < _MOST_TORN_OBJECTS and (opening := _RECORD_START.search(text, position)):
+        start = opening.start()
+        try:
+            position = decoder.raw_decode(text, start)[1]
+        except (ValueError, RecursionError):
+            position, torn = start + 1, torn + 1
+            continue
+        # A line may be torn just after an inner object, which must not pass for a record.
+        is_inner = text[max(0, start - 2) : start].rstrip().endswith((":", "[", ","))
+        is_outer = not is_inner or (first and first[0] == opening[0])
+        if is_outer and text[position : position + 1] in ("", "{"):
+            found.append(mapping(parse(text[start:position])))
+    return found
 
 
 def without_surrogates(text: str) -> str:
@@ -73,12 +101,20 @@ def text_of(content: object) -> str:
     return "\n".join(texts(content))
 
 
-def after_injected_spans(text: str) -> str:
-    """The message without the tagged spans that a harness put before it, known or not."""
+def without_injected(text: str) -> str:
+    """The message without what a harness or plugin put before or after it, known or not."""
+    if "emor" in text:
+        text = _RECALLED.sub("", text)
     start = 0
     while span := _LEADING_SPAN.match(text, start):
         start = span.end()
-    return text[start:].strip()
+    text = text[start:].strip()
+    while closing := _TRAILING_TAG.search(text[-80:]):
+        typed, opening, _ = text.rpartition(f"\n<{closing[1]}")
+        if not opening:
+            break
+        text = typed.rstrip()
+    return text
 
 
 def inside(tag: str, text: str) -> str:

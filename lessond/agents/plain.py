@@ -7,13 +7,17 @@ from pathlib import Path
 from lessond.agents.agent import Agent
 from lessond.agents.fields import Misread, Record, digest, string, text_of
 from lessond.agents.reader import Reader
+from lessond.agents.records import PassedOver
 from lessond.text.dates import moment
 
 _PARKED_CONVERSATIONS = 16
+_INSTRUCTING_ROLES = ("system", "developer")
 
 
 @dataclass
 class PlainReader(Reader):
+    keeps_own_time = False
+
     unnamed: str = ""  # the conversation of lines that name none
     history: str = ""  # a digest of every message so far
     instant: str = ""  # the last user line's time, and how many lines have shared it
@@ -22,14 +26,22 @@ class PlainReader(Reader):
 
     def feed(self, record: Record) -> None:
         role, content = record["role"].strip().lower(), record.get("content")
-        if role not in ("user", "assistant"):
+        if role in _INSTRUCTING_ROLES:
+            self.pass_over(PassedOver.GENERATED)
             return
+        if role not in ("user", "assistant", "tool"):
+            self.source.batch.doubt = (
+                f"{self.source.path} has lines with an unknown role, which are skipped. "
+                "Write user, assistant or tool."
+            )
+            raise ValueError(role)
         if role == "user" and not isinstance(content, str | list):
             raise TypeError("a user line needs content")
         text = text_of(content)
         self._check(record, text)
-        self.history = digest(self.history, role, text)
-        self.unnamed = self.unnamed or f"{self.source.stem}-{self.history[:8]}"
+        if role != "tool":  # so that adding commands to a log leaves its messages' ids alone
+            self.history = digest(self.history, role, text)
+            self.unnamed = self.unnamed or f"{self.source.stem}-{self.history[:8]}"
         named = record.get("conversation")
         self._switch_to(self.unnamed if named in (None, "") else str(named))
         self.cwd = string(record.get("project")) or self.cwd
@@ -38,8 +50,20 @@ class PlainReader(Reader):
             self.use_skill(skill)
         if role == "assistant":
             self.agent_said(text)
+        elif role == "tool":
+            self._tool(record, text)
         else:
             self._user(named, record.get("id"), text)
+
+    def _tool(self, record: Record, text: str) -> None:
+        if "tool_call_id" in record:
+            return  # in OpenAI's format such a line holds a tool's output
+        if path := string(record.get("path")):
+            self.agent_called("write", {"path": path, "content": text}, "last")
+        else:
+            self.agent_called("shell", {"command": text}, "last")
+        if record.get("refused") is True:
+            self.call_refused("last")
 
     def _check(self, record: Record, text: str) -> None:
         batch, path, timestamp = self.source.batch, self.source.path, record.get("timestamp")

@@ -3,13 +3,22 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from lessond.agents.fields import Record, mapping, parse, without_surrogates
-from lessond.agents.records import Batch, LoadedFile, LoggedMessage, ToolCall
+from lessond.agents.actions import Command, Edit, effects_of
+from lessond.agents.fields import Record, digest, mapping, parse, string, without_surrogates
+from lessond.agents.records import (
+    Batch,
+    LoadedFile,
+    LoggedAction,
+    LoggedMessage,
+    PassedOver,
+    Run,
+    ToolCall,
+)
 from lessond.text.dates import moment
 from lessond.text.redaction import redact
 
@@ -17,8 +26,13 @@ SUBJECT_CHARS = 200
 PREVIOUS_CHARS = 600
 # No log marks a skill's end. What is said about its work comes soon after it.
 SKILL_LASTS_MESSAGES = 3
+UNIQUE_CALL_CHARS = 16  # a shorter id is a counter, which starts again
 
-
+# For a run of two or three messages, the characters that the replies between them must hold. A
+# person may type the same few orders every day, but a model does not answer in the same words.
+_TELLING_REPLIES = {2: 120, 3: 20}
+# An editor's button sends this, under the plan's title, to whichever agent it drives.
+_CANNED = re.compile(r"(?:.*\n+)?Implement the plan as specified, it is attached")
 _SUBJECT_KEYS = (
     *("command", "cmd", "pattern", "query", "url"),
     *("file_path", "path", "absolute_path", "notebook_path", "dir_path", "skill", "name"),
@@ -41,6 +55,7 @@ class LogSource:
     modified: datetime
     batch: Batch
     is_ignored: Callable[[str], bool]  # given a working folder
+    home: str = ""  # see `FoundLog`
 
     @property
     def stem(self) -> str:
@@ -57,6 +72,7 @@ class Reader(ABC):
     """
 
     loads_skills_by_reading: ClassVar[bool] = False
+    keeps_own_time: ClassVar[bool] = True  # so that no two messages share an instant by chance
 
     source: LogSource
     conversation: str = ""
@@ -66,8 +82,12 @@ class Reader(ABC):
     skill: str = ""
     skill_turns_left: int = 0
     previous: str = ""
+    replied: bool = False  # since the last message
+    # The last two messages: each one's id, its digest, and the preceding reply's digest and size.
+    recent: list[list[Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._calls: dict[str, list[LoggedAction]] = {}
         self._unredacted_reply = ""
 
     @abstractmethod
@@ -99,13 +119,14 @@ class Reader(ABC):
 
     def forget_context(self) -> None:
         self.skill = self.previous = self._unredacted_reply = ""
+        self.recent = []
 
     def use_skill(self, name: str) -> None:
         self.skill, self.skill_turns_left = name, SKILL_LASTS_MESSAGES
 
     def agent_said(self, text: str) -> None:
         if text and not text.isspace() and not self.source.is_ignored(self.cwd):
-            self._unredacted_reply = text
+            self._unredacted_reply, self.replied = text, True
 
     def last_reply(self) -> str:
         # Redaction is slow, and few replies are the last before a person speaks.
@@ -115,13 +136,22 @@ class Reader(ABC):
         return self.previous
 
     def owner_said(self, message_id: str, text: str, copy_of: str | None = None) -> None:
-        if not self._listening or not (text := _storable(text)):
-            return
-        if self.skill_turns_left:
-            self.skill_turns_left -= 1
-        else:
-            self.skill = ""
-        self._add_message(message_id, text, copy_of)
+        if self.unattended:
+            self.pass_over(PassedOver.UNATTENDED)
+        elif not (text := _storable(text)) or _CANNED.match(text):
+            self.pass_over(PassedOver.GENERATED)
+        elif self._listening:
+            self._take(message_id, text, copy_of)
+
+    def pass_over(self, reason: PassedOver) -> None:
+        if not self.source.is_ignored(self.cwd):
+            self.source.batch.passed_over[reason] += 1
+
+    def withdraw(self, message_id: str, reason: PassedOver) -> None:
+        """Take back a message that a later record shows not to count."""
+        if self._listening:
+            self.source.batch.withdrawn.append((self._context()[0], message_id))
+            self.pass_over(reason)
 
     def logged_again(self, first_id: str, message_id: str, text: str) -> None:
         """Link the two ids of a message that the log holds twice. A fork keeps only the second."""
@@ -134,13 +164,54 @@ class Reader(ABC):
         if self._listening:
             self._add_message(message_id, _storable(text), first_id)
 
-    def agent_called(self, tool: str, arguments: object) -> None:
+    def agent_called(self, tool: str, arguments: object, call_id: object = None) -> None:
         if not self._listening:
             return
         text = _storable(tool + " " + _subject_of(arguments))
         if self.loads_skills_by_reading and (skill := _skill_read_by(text)):
             self.use_skill(skill)
         self.source.batch.tool_calls.append(ToolCall(*self._context(), text))
+        if self.wants_actions:
+            self.agent_did(string(call_id), effects_of(tool, arguments, self.cwd))
+
+    @property
+    def wants_actions(self) -> bool:
+        """Actions are read from a whole log at once, so nothing about them enters a cursor."""
+        return self.source.batch.actions is not None and self._listening
+
+    def agent_did(self, call_id: str, effects: Iterable[Command | Edit]) -> list[LoggedAction]:
+        batch, unique = self.source.batch, call_id if len(call_id) >= UNIQUE_CALL_CHARS else ""
+        if batch.actions is None or unique in self._calls:
+            return []
+        conversation, at, cwd, _ = self._context()
+        actions = [
+            LoggedAction(conversation, unique, at, cwd, effect, len(batch.messages))
+            for effect in effects
+        ]
+        batch.actions += actions
+        if call_id:
+            self._calls[call_id] = actions
+        return actions
+
+    def forget_actions(self, going: list[LoggedAction]) -> None:
+        actions = self.source.batch.actions or []
+        for action in going:
+            del actions[next(i for i in reversed(range(len(actions))) if actions[i] is action)]
+
+    def keep_actions(self, actions: list[LoggedAction]) -> None:
+        """Put back actions that were forgotten, as the latest."""
+        batch = self.source.batch
+        for action in actions:
+            action.position = len(batch.messages)
+        if batch.actions is not None:
+            batch.actions += actions
+
+    def actions_of(self, call_id: object) -> list[LoggedAction]:
+        return self._calls.get(string(call_id), [])
+
+    def call_refused(self, call_id: object) -> None:
+        for action in self.actions_of(call_id):
+            action.refused = True
 
     def agent_loaded(self, path: str, content: str) -> None:
         if self._listening and (path := _storable(path)):
@@ -153,10 +224,33 @@ class Reader(ABC):
         """Whether a person takes part in this conversation, in a folder that is not ignored."""
         return not self.unattended and not self.source.is_ignored(self.cwd)
 
-    def _add_message(self, message_id: str, text: str, copy_of: str | None) -> None:
+    def _take(self, message_id: str, text: str, copy_of: str | None) -> None:
+        if self.skill_turns_left:
+            self.skill_turns_left -= 1
+        else:
+            self.skill = ""
+        self._add_message(message_id, text, copy_of, self._runs_ending_with(message_id, text))
+
+    def _runs_ending_with(self, message_id: str, text: str) -> tuple[Run, ...]:
+        """What shows a message to be a copy, whatever ids, times or marks the copying gave it."""
+        reply, words, runs = self.last_reply() if self.replied else "", digest(text), []
+        last = [*self.recent, [message_id, words, digest(reply), len(reply)]]
+        self.recent, self.replied = last[-2:], False
+        for length, least in _TELLING_REPLIES.items():
+            ids, texts, replies, sizes = zip(*last[-length:], strict=True)
+            if len(set(texts)) == length and all(sizes[1:]) and sum(sizes[1:]) >= least:
+                runs.append(Run(digest(texts, replies[1:]), list(ids)))
+                break
+        if self.keeps_own_time and (at := moment(self.time)) and at.microsecond:
+            runs.append(Run(digest(words, round(at.timestamp(), 3)), [message_id]))
+        return tuple(runs)
+
+    def _add_message(
+        self, message_id: str, text: str, copy_of: str | None, runs: tuple[Run, ...] = ()
+    ) -> None:
         conversation, at, cwd, skill = self._context()
         message = LoggedMessage(
-            conversation, message_id, at, cwd, skill, text, self.last_reply(), copy_of
+            conversation, message_id, at, cwd, skill, text, self.last_reply(), copy_of, runs
         )
         self.source.batch.messages.append(message)
 

@@ -4,7 +4,8 @@ import json
 import os
 import sqlite3
 import stat
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,17 +29,19 @@ def read(
     cursor: str | None,
     max_bytes: int = BATCH_BYTES,
     is_ignored: IsIgnored = lambda cwd: False,
+    *,
+    with_actions: bool = False,
 ) -> Batch:
     """What the log holds past the cursor, or from its top if the cursor no longer fits.
 
     Nothing that was said in an ignored folder reaches the batch or its cursor.
     """
     saved = mapping(parse(cursor)) if cursor else {}
-    batch = Batch(log.agent, cursor="")
+    batch = Batch(log.agent, cursor="", actions=[] if with_actions else None)
     if saved.get("version") != _CURSOR_VERSION or saved.get("agent") not in AGENTS:
         saved, batch.restarted = {}, bool(cursor)
     try:
-        position = _read_into(batch, Path(log.path), saved, max(1, max_bytes), is_ignored)
+        position = _read_into(batch, log, saved, max(1, max_bytes), is_ignored)
     except (*tailing.DECOMPRESSION_ERRORS, sqlite3.Error) as error:
         reason = f"{error}. It is read again when it changes."
         raise UnreadableLogError(log.path, reason) from error
@@ -50,13 +53,8 @@ def read(
     return batch
 
 
-def batches_in(log: FoundLog, is_ignored: IsIgnored = lambda cwd: False) -> Iterator[Batch]:
-    """The whole log, a batch at a time."""
-    batch = read(log, None, is_ignored=is_ignored)
-    yield batch
-    while batch.more:
-        batch = read(log, batch.cursor, is_ignored=is_ignored)
-        yield batch
+def read_whole(log: FoundLog, is_ignored: IsIgnored, *, with_actions: bool) -> Batch:
+    return read(log, None, sys.maxsize, is_ignored, with_actions=with_actions)
 
 
 def without_replies(cursor: str) -> str:
@@ -88,15 +86,16 @@ def without_readers(cursor: str, is_gone: Callable[[str, str, datetime | None], 
 
 
 def _read_into(
-    batch: Batch, path: Path, saved: Record, max_bytes: int, is_ignored: IsIgnored
+    batch: Batch, log: FoundLog, saved: Record, max_bytes: int, is_ignored: IsIgnored
 ) -> Record:
+    path = Path(log.path)
     with open(path, "rb", _BUFFER_BYTES, opener=_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableLogError(str(path), "it is not a regular file. Save it to one first.")
         batch.modified = status.st_mtime
         modified = datetime.fromtimestamp(status.st_mtime, UTC)
-        source = LogSource(path, status.st_ino, modified, batch, is_ignored)
+        source = LogSource(path, status.st_ino, modified, batch, is_ignored, log.home)
         header = os.pread(file.fileno(), 20, 0)
         if not header.startswith(database.MAGIC):
             return tailing.read_file(file, source, saved, max_bytes)

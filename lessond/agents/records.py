@@ -1,8 +1,12 @@
 """What reading a log yields, whichever agent wrote it."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
+from lessond.agents.actions import Command, Edit
 from lessond.errors import InputError
 
 MAX_LINE_BYTES = 64 << 20
@@ -13,6 +17,7 @@ class FoundLog:
     path: str  # absolute, with symlinks resolved
     agent: str | None  # None where only the content can tell
     signature: str  # changes whenever the content may have
+    home: str = ""  # the agent's own folder, if the log was found through it
 
 
 class UnreadableLogError(InputError):
@@ -20,6 +25,24 @@ class UnreadableLogError(InputError):
         super().__init__(f"Skipped {path}: {reason}")
         self.path = path
         self.reason = reason
+
+
+class PassedOver(StrEnum):
+    """Why something that a log gives as the user's was not taken."""
+
+    COPY = "copied"
+    UNATTENDED = "unattended"  # a script, a schedule or another agent sent it
+    GENERATED = "generated"  # nothing typed is left once the harness's text is taken off
+    NOT_OWNER = "not_owner"
+    TAKEN_BACK = "taken_back"
+    ATTACHMENT = "attachment"  # it cannot be told from a file that was sent with it
+
+
+class Run(NamedTuple):
+    """Messages that only a copy would repeat: the digest of what was said, and their ids."""
+
+    digest: str
+    ids: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +57,23 @@ class LoggedMessage:
     text: str
     previous: str  # the end of the agent's last reply
     copy_of: str | None = None  # its other id, if it has two: it is old if either has been seen
+    runs: tuple[Run, ...] = ()  # those that end with it
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+@dataclass(slots=True, eq=False)
+class LoggedAction:
+    """A command or edit of the agent's. It is not yet redacted."""
+
+    conversation: str
+    call: str  # the same in every copy of the call, or empty if the log has no such id
+    at: datetime
+    cwd: str | None
+    effect: Command | Edit
+    position: int  # how many of the batch's messages came before it
+    refused: bool = False
+
+
+class ToolCall(NamedTuple):
     """A trace of what the agent worked on: it shows which subjects came up, and teaches nothing."""
 
     conversation: str
@@ -67,6 +103,10 @@ class Batch:
     messages: list[LoggedMessage] = field(default_factory=list)
     tool_calls: list[ToolCall] = field(default_factory=list)
     loaded_files: list[LoadedFile] = field(default_factory=list)
+    actions: list[LoggedAction] | None = None  # only if they were asked for
+    # The conversation and id of each message, here or in an earlier batch, that does not count.
+    withdrawn: list[tuple[str, str]] = field(default_factory=list)
+    passed_over: Counter[PassedOver] = field(default_factory=Counter)
     skipped_lines: int = 0
     doubt: str | None = None  # a warning about something that was read anyway, with its fix
     bytes_read: int = 0

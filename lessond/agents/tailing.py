@@ -11,7 +11,7 @@ from typing import IO, cast
 import zstandard
 
 from lessond.agents.agent import Agent
-from lessond.agents.fields import Record, parse
+from lessond.agents.fields import Record, parse, records_within
 from lessond.agents.reader import LogSource
 from lessond.agents.records import MAX_LINE_BYTES, UnreadableLogError
 from lessond.agents.registry import AGENTS
@@ -95,6 +95,8 @@ class _Lines:
             self.offset += length
             if value is not None or not line or decode(line, "replace").strip():
                 yield value
+                if value is None:
+                    yield from records_within(line)
 
     def stream_from(self, offset: int) -> IO[bytes]:
         if self._magic == _ZSTD:

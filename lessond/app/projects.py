@@ -11,7 +11,7 @@ from lessond.config.folders import expand
 from lessond.places import SCRATCH_PREFIX, project_of, worktree_of
 from lessond.scopes import Spot
 
-if TYPE_CHECKING:  # the processes that read ahead have no use for all that an App imports
+if TYPE_CHECKING:
     from lessond.app import App
     from lessond.store.messages import Message
 

@@ -1,7 +1,7 @@
 """The status, a proposal and a pattern, laid out for the terminal from their JSON."""
 
 from lessond.cli.screen import diff, say, table, when
-from lessond.text.display import Json, counted, excerpt
+from lessond.text.display import Json, by_reason, counted, excerpt
 
 _QUOTES = 5
 _CONVERSATIONS = 10
@@ -16,6 +16,8 @@ def status(found: Json) -> None:
         ),
         empty="No log has been read yet. Start with `lessond run`.",
     )
+    if found["passed_over"]:
+        say(f"Passed over: {by_reason(found['passed_over'])}", "dim")
     say()
     say(f"Daemon    {'running' if found['running'] else 'not running'}")
     say(f"Patterns  {', '.join(f'{n} {stage}' for stage, n in found['stages'].items())}")

@@ -5,13 +5,11 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 
 from lessond.agents.records import FoundLog
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.app.problems import report
-from lessond.daemon.read_ahead import read_ahead
 from lessond.daemon.watcher import Watcher
 from lessond.handlers import ingest
 from lessond.log import log
@@ -44,23 +42,16 @@ class LogReader:
         if not places:
             log.info("no agent's logs are here yet; they are picked up when they appear")
 
-    def catch_up(self, *, with_helpers: bool) -> None:
+    def catch_up(self) -> None:
         """Read every changed log in a fixed order, so that a restart goes on as this run would."""
         ingest.reread_if_less_is_ignored(self._app)
         intake, changed = ingest.Intake(self._app), ingest.changed_logs(self._app, self._finder)
-        unread = [(found, intake.progress_of(found)) for found in changed] if with_helpers else []
-        with closing(read_ahead(intake.slicer, unread)) as ahead:
-            for found in _with_progress(changed):
-                if self._stopping.is_set():
+        for found in _with_progress(changed):
+            while not self._stopping.is_set() and intake.read(found):
+                if self._finder.at(found.path) not in (found, None):
+                    # It is being written to, and may not hold up the rest.
+                    self._unfinished[found.path] = found
                     break
-                more = True
-                for piece in next(ahead, ()):
-                    more = intake.add(piece)
-                while more and not self._stopping.is_set() and (more := intake.read(found)):
-                    if self._finder.at(found.path) not in (found, None):
-                        # It is being written to, and may not hold up the rest.
-                        self._unfinished[found.path] = found
-                        break
         intake.commit()
 
     def watch(self, watcher: Watcher) -> None:

@@ -41,10 +41,8 @@ class Pipeline:
         self,
         app: App,
         *,
-        hosted: bool = False,
         on_phase: Callable[[Phase], None] = lambda phase: None,
     ) -> None:
-        """`hosted` in another program, it starts no process, which would run that program again."""
         self.app = app
         self.stopping = threading.Event()
         self.logs = LogReader(app, self.stopping)
@@ -52,7 +50,6 @@ class Pipeline:
         # Only the daemon follows file events, and it sets these.
         self.log_events: Watcher | None = None
         self.skill_events: Watcher | None = None
-        self._hosted = hosted
         self._on_phase = on_phase
         self._phase = Phase.STARTED
         self._skills = SkillWatch(app, self.stopping)
@@ -97,7 +94,7 @@ class Pipeline:
         if self._phase < Phase.LOGS_READ:
             if self.log_events:
                 self.logs.watch(self.log_events)
-            self.logs.catch_up(with_helpers=not self._hosted)
+            self.logs.catch_up()
             # After the logs, which name the projects, and before learning, which looks skills up.
             self._skills.sync(announce=True)
             later_rules.look_again(self.app)

@@ -85,14 +85,14 @@ def run_once(app: App) -> None:
 def catch_up_unless_running(app: App) -> None:
     """Catch up inside another program: set no signal handlers, and contact only the model."""
     with suppress(AlreadyRunningError), _sole_instance(app):
-        jobs.catch_up(Pipeline(app, hosted=True))
+        jobs.catch_up(Pipeline(app))
 
 
 def take_in_unless_running(app: App) -> None:
     """Store the messages that the logs hold, and learn from none of them."""
     with suppress(AlreadyRunningError), _sole_instance(app):
         welcome_a_new_model(app)
-        Pipeline(app).logs.catch_up(with_helpers=True)
+        Pipeline(app).logs.catch_up()
 
 
 def serve(app: App) -> None:

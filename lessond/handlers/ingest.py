@@ -1,15 +1,20 @@
 """Finding the logs that have changed, and storing their new messages."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 from lessond.agents.discovery import LogFinder
-from lessond.agents.records import FoundLog
+from lessond.agents.records import FoundLog, PassedOver
 from lessond.app import App
+from lessond.app.copies import copies_in
 from lessond.app.projects import Projects
 from lessond.handlers.slices import Slice, Slicer
+from lessond.lessons.filing import Filing
 from lessond.log import log
 from lessond.store import conversations, erasure, keyvalue, loads, logs, messages
 from lessond.store.database import Tx
+from lessond.store.messages import Message
 
 _BYTES_TO_A_COMMIT = 16 << 20
 _MESSAGES_TO_A_COMMIT = 400
@@ -83,20 +88,48 @@ class Intake:
         with self._app.store.write() as tx:
             # What was read before a `forget` may hold what it deleted, so it is read again.
             overtaken = erasure.tombstones(tx) != self.slicer.tombstones
+            copied = Counter[str]()
             for piece in () if overtaken else self._slices:
-                met = [(message, _is_new(tx, message.agent, ids)) for message, ids in piece.taken]
-                messages.add(tx, [message for message, is_new in met if is_new])
-                if self._app.settings.llm:
-                    messages.refill(tx, [message for message, is_new in met if not is_new])
-                for (day, project), found in piece.subjects.items():
-                    conversations.add_words(tx, day, project, found)
-                loads.add(tx, piece.loads)
-                logs.put(tx, piece.progress)
+                self._store(tx, piece, copied)
         self._slices, self._bytes, self._messages = [], 0, 0
         if not overtaken:
             self._progress = {}
 
+    def _store(self, tx: Tx, piece: Slice, copied: Counter[str]) -> None:
+        """`copied` counts by log the copies that this commit has met so far."""
+        progress = piece.progress
+        new, copies = _new_messages(tx, piece)
+        messages.add(tx, new.values())
+        if self._app.settings.llm:
+            messages.refill(tx, [message for message, _ in piece.taken if message.id not in new])
+        if going := copies + piece.withdrawn:
+            filing = Filing(self._app, tx)
+            for conversation, message_id in going:
+                for message in messages.withdraw(
+                    tx, progress.agent or "", conversation, message_id
+                ):
+                    filing.take_back(message)
+            filing.finish()
+        for (day, project), found in piece.subjects.items():
+            conversations.add_words(tx, day, project, found)
+        if not piece.again:
+            copied[progress.path] += len(piece.taken) - len(new) + len(copies)
+        counts = Counter(progress.passed_over) + Counter[str](
+            {PassedOver.COPY: copied[progress.path]}
+        )
+        logs.put(tx, replace(progress, passed_over=counts))
+        loads.add(tx, piece.loads)
 
-def _is_new(tx: Tx, agent: str, ids: set[str]) -> bool:
-    claimed = [messages.claim(tx, agent, message_id) for message_id in ids]
-    return all(claimed)
+
+def _new_messages(tx: Tx, piece: Slice) -> tuple[dict[str, Message], list[tuple[str, str]]]:
+    """Return the messages not met before, by id, and the earlier ones that prove to be copies."""
+    new, copies, runs = {}, [], messages.Runs(tx)
+    for message, logged in piece.taken:
+        ids = {logged.id, logged.copy_of or logged.id}
+        claimed = [messages.claim(tx, message.agent, message_id) for message_id in ids]
+        if all(claimed):
+            new[message.id] = message
+            for copy in copies_in(message.agent, logged.runs, runs):
+                if not new.pop(copy, None):
+                    copies.append((message.conversation, copy))
+    return new, copies

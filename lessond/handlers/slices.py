@@ -1,18 +1,15 @@
-"""Turning the next part of a log into what is stored of it.
+"""Turning the next part of a log into what is stored of it."""
 
-This touches no database, so that other processes can read ahead.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 
 from lessond.agents.reading import read, without_readers, without_replies
-from lessond.agents.records import Batch, FoundLog, UnreadableLogError
+from lessond.agents.records import Batch, FoundLog, LoggedMessage, UnreadableLogError
+from lessond.app.history import redacted
 from lessond.app.projects import Projects
-from lessond.scopes import Origin
 from lessond.store.conversations import Day
 from lessond.store.database import local_day
 from lessond.store.erasure import forgotten_until, is_buried, tombstone
@@ -25,7 +22,7 @@ from lessond.text.excerpts import trimmed
 from lessond.text.redaction import redact
 from lessond.text.words import words
 
-Taken = tuple[Message, set[str]]  # a redacted message, with every id by which it is known
+Taken = tuple[Message, LoggedMessage]  # as it is stored, and as it was logged
 Subjects = dict[tuple[Day, str | None], set[str]]  # the words of each day and project
 
 
@@ -37,6 +34,8 @@ class Slice:
     bytes_read: int = 0
     more: bool = False
     loads: list[Load] = field(default_factory=list)
+    withdrawn: list[tuple[str, str]] = field(default_factory=list)
+    again: bool = False  # the log was rewritten, so its messages are no copies
 
 
 @dataclass(frozen=True)
@@ -52,10 +51,21 @@ class Slicer:
             return Slice(replace(progress, signature=log.signature, problem=visible(str(error))))
         if self.tombstones:
             self._drop_forgotten(batch)
-        taken = [(_trimmed(message), ids) for message, ids in messages_of(batch, self.projects)]
+        taken = [
+            (_trimmed(redacted(batch.agent or "", m, self.projects)), m) for m in batch.messages
+        ]
         subjects = self._subjects(batch, [message for message, _ in taken])
         progress = _advanced(progress, log, batch)
-        return Slice(progress, taken, subjects, batch.bytes_read, batch.more, self._loads(batch))
+        return Slice(
+            progress,
+            taken,
+            subjects,
+            batch.bytes_read,
+            batch.more,
+            self._loads(batch),
+            batch.withdrawn,
+            batch.restarted,
+        )
 
     def _loads(self, batch: Batch) -> list[Load]:
         agent, root_of = batch.agent or "", self.projects.root_of
@@ -112,17 +122,6 @@ class Slicer:
         return {key: words("\n".join(group)) for key, group in texts.items()}
 
 
-def messages_of(batch: Batch, projects: Projects) -> Iterator[Taken]:
-    for turn in batch.messages:
-        origin = Origin(projects.root_of(turn.cwd), turn.skill)
-        exchange = Exchange(redact(turn.text), turn.previous)
-        where = (turn.cwd, projects.spot_of(turn.cwd))
-        message = Message(
-            batch.agent or "", turn.id, turn.conversation, turn.at, origin, exchange, *where
-        )
-        yield message, {turn.id, turn.copy_of or turn.id}
-
-
 def _trimmed(message: Message) -> Message:
     text = trimmed(message.text)
     if text == message.text:
@@ -145,4 +144,5 @@ def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:
         heard=progress.heard or bool(batch.messages),
         silent_records=0 if understood else progress.silent_records + batch.attended_records,
         problem=batch.doubt and visible(batch.doubt),
+        passed_over=Counter(progress.passed_over) + Counter[str]({**batch.passed_over}),
     )

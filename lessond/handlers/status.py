@@ -43,6 +43,7 @@ def status(app: App) -> dict[str, Any]:
             "running": is_held(app.folders.daemon_lock),
             "turns": sum(agent["turns"] for agent in agents.values()),
             "skipped_lines": sum(agent["skipped_lines"] for agent in agents.values()),
+            "passed_over": logs.passed_over(tx),
             "stages": patterns.stage_counts(tx),
             "inbox": len(proposals.inbox(tx)),
             "agents": agents,

@@ -1,6 +1,7 @@
 """`turns`, `detect` and `compare`: trying the daemon's own reading on files, storing nothing."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,13 +9,11 @@ from typing import Any, TypeVar
 from pydantic import RootModel
 
 from lessond.agents.discovery import logs_under
-from lessond.agents.reading import batches_in
-from lessond.agents.records import Batch, UnreadableLogError
+from lessond.agents.records import Batch, FoundLog, UnreadableLogError
 from lessond.app import App
-from lessond.app.projects import Projects
+from lessond.app.history import Action, history
 from lessond.config.llm import Role
 from lessond.errors import InputError
-from lessond.handlers.slices import messages_of
 from lessond.lessons import filing, reading_queue
 from lessond.lessons.lesson import Reading
 from lessond.lessons.offline.reading import read_offline
@@ -27,7 +26,7 @@ from lessond.llm.replies import parse_json, unusable
 from lessond.log import log
 from lessond.store.messages import Detector, Message
 from lessond.text.cues import Exchange
-from lessond.text.display import as_rule, counted
+from lessond.text.display import as_rule, by_reason, counted
 from lessond.text.excerpts import both_ends, trimmed
 from lessond.text.files import read_text
 from lessond.text.redaction import redact
@@ -41,15 +40,25 @@ _MAX_BYTES = 64 << 20
 T = TypeVar("T")
 
 
-def preview(app: App, paths: Sequence[Path]) -> Iterator[Message]:
-    """Yield the messages that would be taken from these logs or folders."""
-    projects, seen = Projects(app), set[tuple[str, str]]()
-    for batch in _batches_under(paths, projects):
-        for message, ids in messages_of(batch, projects):
-            keys = {(message.agent, message_id) for message_id in ids}
-            if seen.isdisjoint(keys):
-                yield message
-            seen |= keys
+def preview(app: App, paths: Sequence[Path], *, with_actions: bool) -> Iterator[Message | Action]:
+    """Yield what would be taken from these logs or folders, and log what would not."""
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give a log, or a folder of logs.")
+    passed_over = Counter[str]()
+
+    def on_read(found: FoundLog, outcome: Batch | UnreadableLogError) -> None:
+        if isinstance(outcome, Batch):
+            passed_over.update(outcome.passed_over)
+            _warn_of_faults(found.path, outcome)
+        elif len(paths) == 1 and paths[0].is_file():
+            raise outcome
+        else:
+            log.warning(str(outcome))
+
+    yield from history(app, logs_under(paths), with_actions=with_actions, on_read=on_read)
+    if +passed_over:
+        log.warning(f"Passed over: {by_reason(+passed_over)}.")
 
 
 def detect_file(app: App, path: Path, *, offline: bool) -> list[dict[str, Any]]:
@@ -110,26 +119,13 @@ def relations(model: Model, pairs: Sequence[tuple[str, str]]) -> list[Relation |
     return model.ask_parsed(Role.DETECT, instructions("compare"), compact(numbered), parse)
 
 
-def _batches_under(paths: Sequence[Path], projects: Projects) -> Iterator[Batch]:
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Give a log, or a folder of logs.")
-    for found in logs_under(paths):
-        try:
-            read_bytes = skipped = 0
-            for batch in batches_in(found, projects.is_ignored):
-                read_bytes, skipped = read_bytes + batch.bytes_read, skipped + batch.skipped_lines
-                if batch.doubt:
-                    log.warning(batch.doubt)
-                yield batch
-            if skipped:
-                log.warning(f"Skipped {counted(skipped, 'damaged line')} of {found.path}.")
-            elif not read_bytes and Path(found.path).stat().st_size:
-                log.warning(f"{found.path} holds no whole record. Each goes on a line of its own.")
-        except UnreadableLogError as error:
-            if len(paths) == 1 and paths[0].is_file():
-                raise
-            log.warning(str(error))
+def _warn_of_faults(path: str, batch: Batch) -> None:
+    if batch.doubt:
+        log.warning(batch.doubt)
+    if batch.skipped_lines:
+        log.warning(f"Skipped {counted(batch.skipped_lines, 'damaged line')} of {path}.")
+    elif not batch.bytes_read and Path(path).stat().st_size:
+        log.warning(f"{path} holds no whole record. Each goes on a line of its own.")
 
 
 def _read_with_model(app: App, messages: list[Exchange]) -> list[Reading]:

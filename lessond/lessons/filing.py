@@ -110,7 +110,7 @@ def sighting_in(source: Message, quote: str, reading: Reading, finder: Finder) -
     # A lasting wording beats a doubtful one.
     weight = _WEIGHTS[finder] + 2 * reading.durable + reading.confidence
     quoted = replace(source, exchange=Exchange(quote, source.exchange.previous))
-    template = None if reading.durable else _template(source.text)
+    template = _template(source.text, whole=reading.durable)
     return Sighting(quoted, reading.lesson, reading.durable, weight, finder, template)
 
 
@@ -176,10 +176,15 @@ def precedence(pattern: Pattern) -> tuple[int, ...]:
     return confirmed, pattern.declined, settled, pattern.is_own_rule, pattern.worded, -pattern.id
 
 
-def _template(text: str) -> str | None:
-    """Hash the end of a long message, so that a saved prompt counts once however often sent."""
-    ending = " ".join(text.split()).encode(errors="replace")[-_SHORTEST_TEMPLATE:]
-    return hashlib.sha256(ending).hexdigest()[:16] if len(ending) == _SHORTEST_TEMPLATE else None
+def _template(text: str, *, whole: bool) -> str | None:
+    """Hash a long message, so that a saved prompt counts once however often it is sent.
+
+    Its end is enough, unless it holds a lasting lesson, which may be typed above any pasted text.
+    """
+    words = " ".join(text.split()).encode(errors="replace")
+    if len(words) < _SHORTEST_TEMPLATE:
+        return None
+    return hashlib.sha256(words if whole else words[-_SHORTEST_TEMPLATE:]).hexdigest()[:16]
 
 
 def _existing(tx: ReadTx, link: Link) -> list[Pattern]:

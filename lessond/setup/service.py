@@ -18,7 +18,7 @@ from lessond.store.own_files import replacing, write_privately
 # A service starts with none of the shell's variables. These say where things are; none is secret.
 _PLACES = re.compile(
     r"PATH|LESSOND_HOME|XDG_(CONFIG|DATA)_HOME|CLAUDE_CONFIG_DIR|(CODEX|HERMES|GEMINI_CLI)_HOME"
-    r"|OPENCLAW_(HOME|PROFILE|STATE_DIR|WORKSPACE_DIR)|PI_CODING_AGENT_DIR"
+    r"|OPENCLAW_(HOME|PROFILE|STATE_DIR|WORKSPACE_DIR)|PI_CODING_AGENT_(SESSION_)?DIR"
 )
 _NETWORK = re.compile(r"(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)")
 _RUN = (sys.executable, "-m", "lessond", "run")

@@ -5,10 +5,11 @@ have had forgotten.
 """
 
 import hashlib
+import json
 import os
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 from lessond.store.database import ReadTx, Row, Tx, rows
 
@@ -24,6 +25,7 @@ class Progress:
     heard: bool = False
     silent_records: int = 0
     problem: str | None = None
+    passed_over: Mapping[str, int] = field(default_factory=dict)
 
 
 def key_of(path: str) -> bytes:
@@ -32,14 +34,17 @@ def key_of(path: str) -> bytes:
 
 def get(tx: ReadTx, path: str) -> Progress:
     found = rows(tx, "SELECT * FROM logs WHERE path = ?", key_of(path))
-    return replace(Progress(**found[0]), path=path) if found else Progress(path)
+    if not found:
+        return Progress(path)
+    found[0].update(path=path, passed_over=json.loads(found[0]["passed_over"]))
+    return Progress(**found[0])
 
 
 def put(tx: Tx, log: Progress) -> None:
     tx.execute(
         "REPLACE INTO logs VALUES (:path, :agent, :signature, :cursor, :skipped_lines, :modified,"
-        " :heard, :silent_records, :problem)",
-        vars(log) | {"path": key_of(log.path)},
+        " :heard, :silent_records, :problem, :passed_over)",
+        vars(log) | {"path": key_of(log.path), "passed_over": json.dumps(log.passed_over)},
     )
 
 
@@ -72,6 +77,12 @@ def by_agent(tx: ReadTx) -> list[Row]:
         "SELECT agent, count(*) AS files, sum(skipped_lines) AS skipped_lines"
         " FROM logs WHERE agent IS NOT NULL GROUP BY agent",
     )
+
+
+def passed_over(tx: ReadTx) -> dict[str, int]:
+    """Count, by reason, what the logs give as the user's and was not taken."""
+    sql = "SELECT key, sum(value) FROM logs, json_each(passed_over) GROUP BY key"
+    return dict(tx.select(sql))
 
 
 def silent_records(tx: ReadTx) -> dict[str, int]:

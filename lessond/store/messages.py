@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from lessond.scopes import Origin, Spot
-from lessond.store.database import ReadTx, Row, Tx, local_day, rows, scalar, stamp
+from lessond.store.database import ReadTx, Row, Tx, local_day, rows, scalar, stamp, take_rows
 from lessond.text.cues import Exchange, MessageKind
 
 _LONGEST_KEPT = 20_000
@@ -64,6 +64,27 @@ def claim(tx: Tx, agent: str, message_id: str) -> bool:
     """Record a message's id, and return True if it is new."""
     insert = tx.execute("INSERT OR IGNORE INTO messages VALUES (?, ?)", (agent, message_id))
     return insert.rowcount == 1
+
+
+class Runs:
+    """The `runs` table, used as a dictionary is."""
+
+    def __init__(self, tx: Tx) -> None:
+        self._tx = tx
+
+    def get(self, digest: str, /) -> str | None:
+        found: str | None = scalar(self._tx, "SELECT first FROM runs WHERE digest = ?", digest)
+        return found
+
+    def setdefault(self, digest: str, first: str, /) -> str:
+        insert = self._tx.execute("INSERT OR IGNORE INTO runs VALUES (?, ?)", (digest, first))
+        return first if insert.rowcount == 1 else self.get(digest) or first
+
+
+def withdraw(tx: Tx, agent: str, conversation: str, message_id: str) -> list[Message]:
+    """Delete and return a message that turned out not to count. Its id stays claimed."""
+    which = "turns WHERE (agent, conversation, message) = (?, ?, ?)"
+    return [Message.of(row, "") for row in take_rows(tx, which, agent, conversation, message_id)]
 
 
 def add(tx: Tx, messages: Iterable[Message]) -> None:

@@ -1,6 +1,7 @@
 """Making a person's words safe to show, and to put in an instruction file."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from lessond.errors import InputError
@@ -94,3 +95,7 @@ def _without_punctuation(mention: str, opening: str) -> str:
         if not path.rstrip(pair[1]).count(pair[0]):
             path = path.rstrip(pair[1])
     return path.rstrip(".,;:!?")
+
+
+def by_reason(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{n:,} {reason.replace('_', ' ')}" for reason, n in sorted(counts.items()))

@@ -46,6 +46,8 @@ class Follower:
             if self.ids.isdisjoint(ids):
                 self.messages.append(turn)
             self.ids |= ids
+        gone = {message_id for _, message_id in batch.withdrawn}
+        self.messages = [turn for turn in self.messages if turn.id not in gone]
         return batch
 
     @property

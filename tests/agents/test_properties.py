@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lessond.agents.discovery import logs_under
-from lessond.agents.reading import batches_in
+from lessond.agents.reading import read_whole
 from lessond.agents.records import FoundLog
 from tests.agents import logs
 from tests.agents.logs import TIME, Follower
@@ -96,7 +96,7 @@ def spoiled(value):
 @pytest.mark.parametrize("agent", SAMPLES)
 def test_odd_fields_never_yield_unstorable_turns(agent, log):
     logs.write(log, *(odd for record in SAMPLES[agent] for odd in (*spoiled(record), record)))
-    batches = list(batches_in(FoundLog(str(log), agent, "")))
+    batches = [read_whole(FoundLog(str(log), agent, ""), lambda cwd: False, with_actions=True)]
     turns = [turn for batch in batches for turn in batch.messages]
     assert turns
     for turn in turns:

@@ -232,7 +232,7 @@ def test_a_live_conversation_waits_for_company_but_a_standing_order_does_not(hom
 
     def follow(text):
         home.says(text, conversation="live")
-        steps.logs.catch_up(with_helpers=False)
+        steps.logs.catch_up()
         while learner.step():
             pass
         return len(reader.texts)

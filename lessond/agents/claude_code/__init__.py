@@ -11,15 +11,16 @@ from lessond.agents.claude_code import wiring
 from lessond.agents.claude_code.wiring import home
 from lessond.agents.fields import (
     Record,
-    after_injected_spans,
     digest,
     inside,
     mapping,
     string,
     text_of,
     texts,
+    without_injected,
 )
 from lessond.agents.reader import Reader
+from lessond.agents.records import PassedOver
 
 _CONTEXT_SPAN = re.compile(
     r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics)>.*?</\1>", re.DOTALL
@@ -40,7 +41,13 @@ _GENERATED = re.compile(
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FEEDBACK = re.compile(r"(?:the user said:\n|reason for the rejection:)(.*)", re.DOTALL)
 _AFTER_FEEDBACK = "Note: The user's next message"
-_SCRIPTED_ENTRYPOINTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
+_REFUSAL = re.compile(
+    r"(?:<tool_use_error>)?(?:The user doesn't want to |Permission (?:to use|for this) "
+    r"|Claude requested permissions|PreToolUse:|Hook PreToolUse|Blocked: "
+    r"|This (?:Bash )?command (?:requires approval|contains multiple)|\w+ in '.*' was blocked)"
+)
+_SCRIPTED_ENTRYPOINTS = ("sdk-cli", "sdk-py", "sdk-ts", "mcp", "claude-code-github-action")
+_OBSERVER_FOLDER = ".claude-mem/observer-sessions"  # where that plugin's own Claude takes notes
 _SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
 _SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
 _REMEMBERED = 20
@@ -49,6 +56,7 @@ _REMEMBERED = 20
 @dataclass
 class ClaudeReader(Reader):
     working: bool = False
+    through_front_end: bool = False  # a program drives the SDK, and says that a person types
     # Messages typed mid-turn. Each may be logged again, as an attachment or a user record.
     queued: list[Record] = field(default_factory=list)
     just_dequeued: bool = False
@@ -80,7 +88,9 @@ class ClaudeReader(Reader):
         self.cwd = string(record.get("cwd")) or self.cwd
         self.time = record.get("timestamp") or self.time
         self.unattended = (
-            record.get("entrypoint") in _SCRIPTED_ENTRYPOINTS or record.get("sessionKind") == "bg"
+            (record.get("entrypoint") in _SCRIPTED_ENTRYPOINTS and not self.through_front_end)
+            or record.get("sessionKind") == "bg"
+            or self.cwd.endswith(_OBSERVER_FOLDER)
         )
 
     def _assistant(self, message: Record) -> None:
@@ -95,32 +105,41 @@ class ClaudeReader(Reader):
             if kind == "text" and message.get("model") != "<synthetic>":
                 self.agent_said(block["text"])
             elif kind == "tool_use":
-                self._tool_use(block["name"], block.get("input") or {})
+                self._tool_use(block["name"], block.get("input") or {}, block.get("id"))
 
-    def _tool_use(self, tool: str, arguments: Record) -> None:
+    def _tool_use(self, tool: str, arguments: Record, call_id: object) -> None:
         if tool == "Skill":
             self.use_skill(string(arguments.get("skill") or arguments.get("command")).lstrip("/"))
         elif tool in _SCHEDULING_TOOLS:
             prompt = digest(string(arguments.get("prompt")).strip())
             self.scheduled = [*self.scheduled[-_REMEMBERED:], prompt]
-        self.agent_called(tool, arguments)
+        self.agent_called(tool, arguments, call_id)
 
     def _user(self, record: Record, content: str | list[Record]) -> None:
         self.working = True
         replies = []
         if not isinstance(content, str):
-            replies = [_rejection_feedback(b) for b in content if b.get("is_error")]
+            for block in content:
+                if block.get("is_error"):
+                    replies.append(_rejection_feedback(block))
+                    if _is_refusal(record, block):
+                        self.call_refused(block.get("tool_use_id"))
             result = record.get("toolUseResult")
             if isinstance(result, dict) and "answers" in result:
                 replies += _written_answers(result)
             if not replies and len(content) == 1 and "tool_use_id" in content[0]:
                 return  # an ordinary tool result, as most records are
+        if record.get("entrypoint") == "sdk-ts" and record.get("origin"):
+            self.through_front_end |= record["origin"].get("kind") == "human"
         self._locate(record)
         if _is_generated(record):
+            self.pass_over(PassedOver.GENERATED)
             return
         if skill := _invoked_skill(content):
             self.use_skill(skill)
         text = "\n".join(filter(None, [*dict.fromkeys(replies), _typed(content)]))
+        if not text and not replies:
+            self.pass_over(PassedOver.GENERATED)
         # Once a turn has absorbed a message, the same words in a prompt were typed again.
         self._deliver(
             record, text, [q for q in self.queued if self.just_dequeued or not q["absorbed"]]
@@ -134,6 +153,8 @@ class ClaudeReader(Reader):
         operation = record.get("operation")
         if operation == "dequeue":
             self.just_dequeued = True
+        elif operation in ("popAll", "popOne") or record.get("reason") == "pulled_back":
+            self._take_back(record)
         elif operation == "remove":
             for message in self.queued:
                 message["absorbed"] = True
@@ -148,6 +169,15 @@ class ClaudeReader(Reader):
                 message = {"id": message_id, "digest": digest(text), "length": len(text)}
                 self.queued = [*self.queued[-_REMEMBERED:], message | {"absorbed": False}]
 
+    def _take_back(self, record: Record) -> None:
+        """Queued messages went back to the editor. If one is sent again, it is logged again."""
+        waiting = [message for message in self.queued if not message["absorbed"]]
+        if content := record.get("content"):
+            waiting = [m for m in waiting if m["digest"] == digest(_typed(content))][-1:]
+        for message in waiting if record["operation"] == "popAll" else waiting[-1:]:
+            self.queued.remove(message)
+            self.withdraw(message["id"], PassedOver.TAKEN_BACK)
+
     def _deliver(self, record: Record, text: str, queued: list[Record]) -> None:
         """Emit a message, which may repeat one or more queued ones, a line apart."""
         if not text or self._is_scheduled(text):
@@ -161,7 +191,9 @@ class ClaudeReader(Reader):
         if copy_of and not rest:
             self.logged_again(copy_of, message_id, text)
         else:
-            self.owner_said(message_id, rest)
+            # The SDK's forks give each copy a new id, and name the old one.
+            original = string(mapping(record.get("forkedFrom")).get("messageUuid"))
+            self.owner_said(message_id, rest, original or None)
 
     def _is_scheduled(self, text: str) -> bool:
         return bool(self.scheduled) and digest(text) in self.scheduled
@@ -196,6 +228,15 @@ def _invoked_skill(content: object) -> str:
     return ""
 
 
+def _is_refusal(record: Record, result: Record) -> bool:
+    """Whether a call that ended in an error was stopped before it ran."""
+    return bool(
+        record.get("toolDenialKind")
+        or mapping(record.get("permissionDecision")).get("decision") in ("deny", "reject")
+        or _REFUSAL.match(text_of(result.get("content")))
+    )
+
+
 def _rejection_feedback(result: Record) -> str:
     text = text_of(result.get("content"))
     feedback = _FEEDBACK.search(text) if text.startswith(_REJECTION) else None
@@ -227,7 +268,7 @@ def _typed_in_block(text: str) -> str:
         return inside("user-memory-input", text)
     if _GENERATED.match(text):
         return ""
-    rest = after_injected_spans(text)
+    rest = without_injected(text)
     return "" if _GENERATED.match(rest) else rest
 
 

@@ -1,19 +1,17 @@
 """Codex: flat, wrapped and paginated rollouts."""
 
 import os
-import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json_lines, user_home
-from lessond.agents.codex import wiring
+from lessond.agents.codex import scripts, typed_text, wiring
 from lessond.agents.codex.wiring import home
 from lessond.agents.fields import (
     Record,
-    after_injected_spans,
     digest,
     inside,
     mapping,
@@ -21,18 +19,15 @@ from lessond.agents.fields import (
     text_of,
     texts,
 )
+from lessond.agents.fields import without_injected as without_injected
 from lessond.agents.reader import Reader
+from lessond.agents.records import PassedOver
 from lessond.errors import InputError
 from lessond.text.files import read_text
 
-_GENERATED = re.compile(
-    r"# AGENTS\.md instructions|<(?:skill>|codex_internal_context|heartbeat>|image\b|/image>)"
-    r"|Implement the plan\.$|PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below"
-    r"|Generate a file named AGENTS\.md that serves as a contributor guide"
-    r"|Automation: .*\nAutomation ID:|Another language model started to solve this problem"
-    r"|You are performing a CONTEXT CHECKPOINT COMPACTION"
-)
-_AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_IMPORTED_TURN = "external-import-turn-"
+_ACTION_EVENTS = ("CommandExecution", "FileChange", "exec_command_end", "patch_apply_end")
+_REMEMBERED_OPTIONS = 50
 _UNATTENDED_THREADS = ("subagent", "automation", "memory_consolidation")
 _UUID_CHARS = 36
 _INSTRUCTION_BYTES = 32 * 1024
@@ -50,6 +45,14 @@ class CodexReader(Reader):
     last_prompt: str = ""
     last_prompt_event: str = ""
     reviewing: bool = False
+    imported: bool = False  # this turn was copied from another agent's log
+    last_aside: str = ""
+    question: str = ""  # the call that waits for the user's answers
+    offered: list[str] = field(default_factory=list)  # see `typed_text.options_in`
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._script: scripts.Script | None = None
 
     def feed(self, record: Record) -> None:
         self.time = record.get("timestamp") or self.time
@@ -82,16 +85,18 @@ class CodexReader(Reader):
         # A fork repeats its parent's header and history after its own header.
         if thread != self.parent:
             self.begin(thread, string(meta.get("cwd")))
-            self.turn, self.prompts, self.reviewing = "", 0, False
+            self.turn, self.prompts, self.reviewing, self.imported = "", 0, False, False
             self.unattended = _is_unattended(meta)
         self.parent, self.origin = parent, parent or thread
 
     def _item(self, item: Record) -> None:
         kind = item.get("type")
         if kind in ("function_call", "custom_tool_call"):
-            self.agent_called(item["name"], item.get("arguments") or item.get("input"))
+            self._call(item["name"], item.get("arguments") or item.get("input"), item)
         elif kind == "local_shell_call":
-            self.agent_called("shell", item.get("action"))
+            self._call("shell", item.get("action"), item)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            self._output(string(item.get("call_id")), item.get("output"))
         elif kind == "message" and item.get("role") == "assistant":
             self.agent_said(text_of(item.get("content")))
         elif kind == "message" and item.get("role") == "user":
@@ -100,6 +105,57 @@ class CodexReader(Reader):
                     self.use_skill(inside("name", text))
                 elif text.startswith("<environment_context>"):
                     self.cwd = inside("cwd", text) or self.cwd
+
+    def _call(self, tool: str, arguments: object, item: Record) -> None:
+        if self.imported:
+            return
+        call_id = string(item.get("call_id"))
+        if tool.startswith("request_user_input"):
+            self.question = call_id
+            self.offered = self.offered[-_REMEMBERED_OPTIONS:] + typed_text.options_in(arguments)
+        if tool == "exec" and self.wants_actions and isinstance(arguments, str):
+            written = self.agent_did(call_id, scripts.written_in(arguments, self.cwd))
+            self._script = scripts.Script(call_id, [*written])
+        self.agent_called(tool, arguments, call_id)
+
+    def _output(self, call_id: str, output: object) -> None:
+        if call_id and call_id == self.question:
+            self.question = ""
+            self._aside(typed_text.in_answers(text_of(output), self.offered))
+        elif self._script and self._script.running and self._script.call_id == call_id:
+            self._end_script(self._script, refused=bool(scripts.REFUSAL.search(text_of(output))))
+        elif self.actions_of(call_id) and scripts.REFUSAL.match(text_of(output)):
+            self.call_refused(call_id)
+
+    def _end_script(self, script: scripts.Script, *, refused: bool) -> None:
+        script.running = False
+        left = script.unreported
+        self.forget_actions(left)
+        if script.reported:
+            # Events have told of a command that the script computes, unless it was the refused one.
+            left = [action for action in left if not scripts.is_computed(action.effect)] or (
+                left[-1:] if refused else []
+            )
+        # A refusal ends the script.
+        script.unreported = left[:1] if refused else left
+        for action in script.unreported:
+            action.refused = refused
+        self.keep_actions(script.unreported)
+
+    def _action_event(self, event: Record) -> None:
+        call_id, script = string(event.get("call_id") or event.get("id")), self._script
+        is_known = self.actions_of(call_id) and not (script and script.call_id == call_id)
+        if not is_known and event.get("source") not in ("user_shell", "unified_exec_interaction"):
+            effects = []
+            for effect in scripts.reported_by(event, self.cwd):
+                written = script and script.account_for(effect)
+                if script and written and not script.running:
+                    continue  # it outlasted its script, which has put it in its place
+                self.forget_actions([written] if written else [])
+                effects.append(effect)
+            self.agent_did("" if script and script.call_id == call_id else call_id, effects)
+        if event.get("status") == "declined":
+            self.call_refused(call_id)
 
     def _event(self, event: Record) -> None:
         kind, body = event.get("type"), event
@@ -112,32 +168,46 @@ class CodexReader(Reader):
             self._prompt(kind, body.get("message") or body.get("content"))
         elif kind in ("agent_message", "AgentMessage"):
             self.agent_said(text_of(body.get("message") or body.get("content")))
+        elif kind in _ACTION_EVENTS and self.wants_actions and not self.imported:
+            self._action_event(body)
         elif kind in ("entered_review_mode", "EnteredReviewMode"):
             self.reviewing = True
         elif kind in ("exited_review_mode", "ExitedReviewMode", "task_complete", "turn_aborted"):
-            self.reviewing = False
+            self.reviewing = self.imported = False
 
     def _enter_turn(self, payload: Record) -> None:
         # Short ids are counters, which start again in every thread.
         turn = string(payload.get("turn_id"))
+        if turn:
+            self.imported = turn.startswith(_IMPORTED_TURN)
         if len(turn) >= _UUID_CHARS and turn != self.turn:
             self.turn, self.prompts = turn, 0
 
     def _prompt(self, event: str, content: object) -> None:
-        text = "\n".join(filter(None, map(_typed, texts(content))))
+        blocks = texts(content)
+        asides = [w for block in blocks for w in typed_text.beside_prompt(block, self.offered)]
+        if any(asides) and digest(self.turn, blocks) != self.last_aside:
+            self.last_aside = digest(self.turn, blocks)
+            self._aside(asides)
+        text = "\n".join(filter(None, map(typed_text.in_prompt, blocks)))
         if not text or self.reviewing:
+            if not any(asides):
+                self.pass_over(PassedOver.GENERATED)
             return
         if digest(self.turn, text) == self.last_prompt and event != self.last_prompt_event:
             return  # one prompt, announced in both the old way and the new
         self.last_prompt, self.last_prompt_event = digest(self.turn, text), event
         self.prompts += 1
+        if self.imported:
+            self.pass_over(PassedOver.COPY)
+            return
         # A fork gives what it copies fresh timestamps, so they are no part of the id.
         self.owner_said(digest(self.turn or self.origin, self.prompts, text), text)
 
-
-def _typed(text: str) -> str:
-    text = after_injected_spans(_AFTER_EDITOR_CONTEXT.split(text, maxsplit=1)[-1])
-    return "" if _GENERATED.match(text) else text
+    def _aside(self, written: Iterable[str]) -> None:
+        """Take comments or answers. They are not numbered, so that the prompts keep their ids."""
+        if (text := "\n".join(filter(None, written))) and not self.imported:
+            self.owner_said(digest(self.turn or self.origin, "aside", self.prompts, text), text)
 
 
 def _is_unattended(meta: Record) -> bool:

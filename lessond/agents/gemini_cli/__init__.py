@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 from lessond.agents.agent import (
@@ -18,16 +19,19 @@ from lessond.agents.agent import (
 )
 from lessond.agents.fields import (
     Record,
-    after_injected_spans,
     digest,
     mapping,
+    parse,
     string,
     strings,
     text_of,
+    without_injected,
 )
 from lessond.agents.gemini_cli import wiring
-from lessond.agents.reader import Reader
+from lessond.agents.reader import UNIQUE_CALL_CHARS, Reader
+from lessond.agents.records import PassedOver
 from lessond.agents.wiring import settings_in
+from lessond.text.dates import moment
 
 _GENERATED = re.compile(
     r"Please continue\.$|System: |\[System|This is the Gemini CLI\. We are setting up"
@@ -42,6 +46,11 @@ _ADDED_CONTEXT = re.compile(
 _WORKSPACE = re.compile(
     r"<session_context>(?s:.*?)(?:Workspace Directories:\**\s+-|working in the directory:) (.+)"
 )
+_REFUSAL = re.compile(
+    r"Tool execution (?:blocked|denied|for .* denied)|Command rejected|.*by policy"
+)
+_SUMMARY_RECEIVED = "Got it. Thanks for the additional context!"
+_TOO_SOON_SECONDS = 1  # for a person to have typed anything
 _UNIQUE_ID_CHARS = 32
 _REMEMBERED_MESSAGES = 500
 
@@ -49,12 +58,15 @@ _REMEMBERED_MESSAGES = 500
 @dataclass
 class GeminiReader(Reader):
     heard: list[str] = field(default_factory=list)  # digests of the conversation's latest messages
+    launched: str | None = None  # when Gemini described its session, until the first prompt
+    headless: bool = False
+    compressed: str | None = None  # when the history was last compressed
 
     def feed(self, record: Record) -> None:
         if "sessionId" in record:
             if record["sessionId"] != self.conversation:
                 self.begin(string(record["sessionId"]), _project_root(self.source.path))
-                self.heard = []
+                self.heard, self.headless = [], False
             self.unattended = record.get("kind") == "subagent"
             self.time = record.get("startTime") or self.time
             self.feed_all(record.get("messages") or ())
@@ -75,10 +87,22 @@ class GeminiReader(Reader):
 
     def _user(self, message: Record) -> None:
         self.time = message.get("timestamp") or self.time
-        if not self.cwd and (workspace := _WORKSPACE.match(text_of(message.get("content")))):
+        content = text_of(message.get("content"))
+        if not self.cwd and (workspace := _WORKSPACE.match(content)):
             self.cwd = workspace[1].strip()
+        if content.startswith("<session_context>") and not self.heard:
+            self.launched = message.get("timestamp")
+        elif "</state_snapshot>" in content:
+            self.compressed = self.time
         if not (text := _typed(message)):
+            if content:
+                self.pass_over(PassedOver.GENERATED)
             return
+        # Compression appends the messages that it keeps, all at once and under new ids.
+        if digest(text) in self.heard and self._seconds_since(self.compressed) < _TOO_SOON_SECONDS:
+            self.pass_over(PassedOver.COPY)
+            return
+        self._tell_if_headless(text)
         # A restated history may lack the typed form of a message and hold only its expansion.
         forms = {digest(text), digest(_typed({"content": message.get("content")}))}
         self.heard = [*self.heard[-_REMEMBERED_MESSAGES:], *sorted(forms)]
@@ -87,13 +111,44 @@ class GeminiReader(Reader):
             message_id = digest(self.conversation, message_id or (self.time, text))
         self.owner_said(message_id, text)
 
+    def _tell_if_headless(self, text: str) -> None:
+        """A headless run is prompted as it starts, and adds nothing to the terminal's history."""
+        if self.headless or 0 < self._seconds_since(self.launched) < _TOO_SOON_SECONDS:
+            history = parse(settings_text(self.source.path.parent.parent / "logs.json"))
+            typed = (string(mapping(entry).get("message")).strip() for entry in history or ())
+            self.unattended = self.headless = text not in typed
+        self.launched = None
+
+    def _seconds_since(self, time: object) -> float:
+        then = moment(time)
+        return abs((now - then).total_seconds()) if then and (now := moment(self.time)) else inf
+
     def _reply(self, message: Record) -> None:
-        self.time = message.get("timestamp") or self.time
-        self.agent_said(text_of(message.get("content")))
-        for call in message.get("toolCalls") or ():
+        before, self.time = self.time, message.get("timestamp") or self.time
+        text = text_of(message.get("content"))
+        if text == _SUMMARY_RECEIVED:
+            # A model may leave the tags off its summary, which then looked like a message.
+            if self.recent and self.compressed != before and self._seconds_since(before) < 0.1:
+                self.withdraw(self.recent.pop()[0], PassedOver.GENERATED)
+            self.compressed = self.time
+            return
+        self.agent_said(text)
+        for number, call in enumerate(message.get("toolCalls") or ()):
             if call["name"] == "activate_skill":
                 self.use_skill(string(mapping(call.get("args")).get("name")))
-            self.agent_called(call["name"], call.get("args"))
+            # A reply is logged again each time that one of its calls moves on.
+            call_id = string(call.get("id"))
+            if len(call_id) < UNIQUE_CALL_CHARS:
+                call_id = digest(self.conversation, message.get("id"), number)
+            self.agent_called(call["name"], call.get("args"), call_id)
+            if self.wants_actions and _was_refused(call):
+                self.call_refused(call_id)
+
+
+def _was_refused(call: Record) -> bool:
+    responses = (mapping(part).get("functionResponse") for part in call.get("result") or ())
+    errors = (string(mapping(mapping(each).get("response")).get("error")) for each in responses)
+    return call.get("status") == "cancelled" or any(map(_REFUSAL.match, errors))
 
 
 def _typed(message: Record) -> str:
@@ -101,7 +156,7 @@ def _typed(message: Record) -> str:
     text = text_of(message.get("displayContent") or message.get("content"))
     if "</state_snapshot>" in text:
         return ""
-    text = after_injected_spans(_ADDED_CONTEXT.sub("", text))
+    text = without_injected(_ADDED_CONTEXT.sub("", text))
     return "" if _GENERATED.match(text) else text
 
 

@@ -8,18 +8,24 @@ from pathlib import Path
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json, settings_text
 from lessond.agents.fields import Record, digest, mapping, parse, string
 from lessond.agents.hermes import install, typed_text, wiring
-from lessond.agents.hermes.tables import TABLES
+from lessond.agents.hermes.tables import GROUP_CHATS, TABLES
 from lessond.agents.reader import Reader
+from lessond.agents.records import PassedOver
+from lessond.text.dates import moment
 
 _UNATTENDED_SOURCES = ("cron", "subagent", "tool", "kanban", "webhook", "batch", "curator")
-_TERMINALS = ("", "cli", "tui", "acp", "desktop")
 _CONTEXT_FILES = ("AGENTS.md", "agents.md", "CLAUDE.md", "claude.md")
+_IMPORTED_SOURCES = ("claude-code", "codex-cli")
+_TERMINALS = ("", "cli", "tui", "acp", "desktop", *_IMPORTED_SOURCES)
+_IMPORT_GAP_SECONDS = 0.5  # an import may give its rows the times at which it writes them
 _INSTRUCTION_CHARS = 20_000
 
 
 @dataclass
 class HermesReader(Reader):
     from_chat: bool = False
+    stranger: bool = False
+    imported_until: float = 0  # rows up to this time were copied from another agent
     # How often each message has occurred in a session file. The database numbers its own rows.
     counts: dict[str, int] = field(default_factory=dict)
 
@@ -33,15 +39,36 @@ class HermesReader(Reader):
         role, text = record.get("role"), typed_text.decoded(record.get("content"))
         if role == "session_meta":
             self._describe(record)
+        elif self._is_imported():
+            if role == "user":
+                self.pass_over(PassedOver.COPY)
+        elif self.stranger or record.get("observed"):
+            if role == "user":
+                self.pass_over(PassedOver.NOT_OWNER)
         elif role == "assistant":
             self._assistant(record, text)
         elif role == "tool":
             self._emit(record, text, typed_text.in_tool_row(text))
-        elif role == "user" and not record.get("observed"):
+            if self.actions_of(call_id := record.get("tool_call_id")) and typed_text.was_refused(
+                text
+            ):
+                self.call_refused(call_id)
+        elif role == "user":
             skill, words = typed_text.in_user_row(text, from_chat=self.from_chat)
             if skill:
                 self.use_skill(skill)
+            if not words:
+                attached = typed_text.has_attachment(text)
+                self.pass_over(PassedOver.ATTACHMENT if attached else PassedOver.GENERATED)
             self._emit(record, text, [words])
+
+    def _is_imported(self) -> bool:
+        if not self.imported_until or not (at := moment(self.time)):
+            return False
+        if at.timestamp() > self.imported_until + _IMPORT_GAP_SECONDS:
+            return False
+        self.imported_until = max(self.imported_until, at.timestamp())
+        return True
 
     def _describe(self, session: Record) -> None:
         config = session.get("model_config")
@@ -54,8 +81,13 @@ class HermesReader(Reader):
         if source := string(session.get("source") or session.get("platform")):
             self.from_chat = source not in _TERMINALS
             # Hermes does not record which member of a group is its owner.
-            in_group = session.get("chat_type") in ("group", "channel", "forum")
-            self.unattended = in_group or source in _UNATTENDED_SOURCES
+            in_group = session.get("chat_type") in GROUP_CHATS
+            self.stranger = in_group or bool(self.from_chat and session.get("stranger"))
+            self.unattended = self.stranger or source in _UNATTENDED_SOURCES
+        origin = mapping(parse(string(session.get("origin_json")))).get("imported_from")
+        if origin or source in _IMPORTED_SOURCES:
+            at = moment(mapping(origin).get("imported_at")) or moment(self.time)
+            self.from_chat, self.imported_until = False, at.timestamp() if at else 0
 
     def _assistant(self, message: Record, text: str) -> None:
         if not text.startswith(("Operation interrupted", *typed_text.SUMMARY_OPENINGS)):
@@ -67,7 +99,7 @@ class HermesReader(Reader):
             if function["name"] == "skill_view":
                 arguments = parse(arguments) if isinstance(arguments, str) else arguments
                 self.use_skill(string(mapping(arguments).get("name")))
-            self.agent_called(function["name"], arguments)
+            self.agent_called(function["name"], arguments, call.get("id"))
 
     def _emit(self, row: Record, content: str, typed: list[str]) -> None:
         if not any(typed):

@@ -5,17 +5,22 @@ reinserts everything, perhaps with new timestamps. So a message is known as the 
 words were typed in a conversation, and this module works out that n.
 """
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-from lessond.agents.agent import Row, Session, Tables
+from lessond.agents.agent import Row, Session, Tables, settings_text
 from lessond.agents.fields import Record, digest
 from lessond.agents.hermes import typed_text
 
-_HEADER_COLUMNS = ("source", "cwd", "chat_type", "model_config", "started_at")
+_HEADER_COLUMNS = ("source", "cwd", "chat_type", "model_config", "started_at", "origin_json")
+_OTHER_COLUMNS = ("id", "parent_session_id", "end_reason", "user_id", "chat_id")
+_HOME_CHANNEL = re.compile(r"^(?:export )?(\w+)_HOME_CHANNEL *= *['\"]?([^\s'\"]+)", re.MULTILINE)
+GROUP_CHATS = ("group", "channel", "forum")
 _CONTINUED = (None, "compression", "branched")  # why a parent ended, if its child carries on
 _COMPACTION_SECONDS = 2.0
 
@@ -34,17 +39,35 @@ class _Typed:
 
 def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
     present = {column["name"] for column in database.execute("PRAGMA table_info(sessions)")}
-    columns = ", ".join(present & {"id", "parent_session_id", "end_reason", *_HEADER_COLUMNS})
+    columns = ", ".join(present & {*_OTHER_COLUMNS, *_HEADER_COLUMNS})
     sessions = {row["id"]: dict(row) for row in database.execute(f"SELECT {columns} FROM sessions")}
+    owners = _owners(database, list(sessions.values()))
     for session in sessions.values():
         lineage = _lineage(session, sessions)
         header = {column: session.get(column) for column in _HEADER_COLUMNS}
         header["cwd"] = header["cwd"] or sessions[lineage[0]].get("cwd")
+        sender = session.get("user_id") or sessions[lineage[0]].get("user_id")
+        header["stranger"] = bool(sender) and sender != owners.get(session.get("source"), sender)
         yield Session(
             id=session["id"],
             header=header | {"role": "session_meta", "session_id": lineage[0]},
             rows_from=partial(_rows, database, lineage, {}),
         )
+
+
+def _owners(database: sqlite3.Connection, sessions: list[Record]) -> dict[object, object]:
+    """Each platform's owner: the one whose chat is the home channel, or else the first to write."""
+    direct = [s for s in sessions if s.get("user_id") and s.get("chat_type") not in GROUP_CHATS]
+    direct.sort(key=lambda session: session.get("started_at") or 0, reverse=True)
+    owners = {session.get("source"): session["user_id"] for session in direct}
+    if any(session["user_id"] != owners[session.get("source")] for session in direct):
+        file = Path(database.execute("PRAGMA database_list").fetchone()["file"])
+        homes = dict(_HOME_CHANNEL.findall(settings_text(file.with_name(".env"))))
+        for session in direct:
+            home = homes.get(str(session.get("source")).upper())
+            if home and home in (session.get("chat_id"), session["user_id"]):
+                owners[session.get("source")] = session["user_id"]
+    return owners
 
 
 def _lineage(session: Record, sessions: dict[str, Record]) -> list[str]:

@@ -1,8 +1,12 @@
 """The words that a person typed, out of Hermes's user and tool rows."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
 
-from lessond.agents.fields import after_injected_spans, parse, text_of
+from lessond.agents.fields import mapping, parse, string, text_of, without_injected
+from lessond.errors import InputError
+from lessond.text.files import read_text
 
 SUMMARY_OPENINGS = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]:")
 STEERING = "[OUT-OF-BAND USER MESSAGE"
@@ -18,8 +22,7 @@ _GENERATED = re.compile(
     r"|You just executed tool calls but returned an empty response"
     r"|Review the conversation above and (?:consider|update)"
     r"|\(The user sent a message with no text content\)|\[The user shared a location"
-    # An attached file's text runs into its caption, with nothing to tell them apart.
-    r"|\[Content of [^\n]*\]:\n|\[Recent channel messages\]"
+    r"|\[Content of [^\n]*\]:\n|\[Recent channel messages\]|\[/[a-z-]+\] "
 )
 _NOTE = re.compile(
     r"\[(?:System note:|Note: model was|Replying to|The user (?:sent|attached)|Triggering message"
@@ -30,6 +33,16 @@ _NOTE = re.compile(
 _QUOTING_NOTE = re.compile(
     r'\[Replying to[^"\n]*".{0,500}"\]\n\n'
     r"|\[The user \w+ an image.*?\]\n(?=\[If you need a closer look)",
+    re.DOTALL,
+)
+_ATTACHMENT = re.compile(r"\[Content of [^\n]*\]:\n")
+_SAVED_AT = re.compile(r"is also saved at: ([^\n]*)\]$", re.MULTILINE)
+# A text file ends with a line break, and a blank line is put between it and the caption.
+_CAPTION = re.compile(r"\n\n\n((?!def |class |func )[^\s#][^\n]{0,1023})\Z")
+_ATTACHMENT_BYTES = 1 << 20
+_LEARN = re.compile(
+    r"\[/learn\] .*?\nTHE REQUEST:\n(?!the workflow we just went through)(.*)"
+    r"\n\nThe request is open-ended",
     re.DOTALL,
 )
 _NEW_MESSAGE = "\n[New message]\n"
@@ -56,19 +69,39 @@ def decoded(content: object) -> str:
 
 def in_user_row(text: str, *, from_chat: bool) -> tuple[str, str]:
     """The skill that the row invokes, if any, and what was typed."""
-    text, skill = text.strip(), ""
+    row, text, skill = text, text.strip(), ""
     while _NOTE.match(text):
         text = text[_end_of_note(text) :].lstrip()
     if text.startswith("[Recent channel messages]"):
         text = text.rpartition(_NEW_MESSAGE)[2]
     if invoked := _SKILL.match(text):
         skill, text = invoked[1], _skill_instruction(text, bundle=bool(invoked[2]))
+    elif request := _LEARN.match(text):
+        text = request[1]
     elif text.startswith(STEERING):
         text = "\n".join(_steering(text))
     if from_chat and not _GENERATED.match(text) and (sender := _SENDER.match(text)):
         text = text[sender.end() :]
-    text = after_injected_spans(_APPENDED.sub("", text))
+    if has_attachment(text):
+        text = _caption(row)
+    text = without_injected(_APPENDED.sub("", text))
     return skill, "" if _GENERATED.match(text) else text
+
+
+def has_attachment(text: str) -> bool:
+    return "[Content of " in text and bool(
+        re.search(rf"(?:^|\] ){_ATTACHMENT.pattern}", text, re.M)
+    )
+
+
+def was_refused(result: str) -> bool:
+    """Whether a tool's result says that an approval, a deny rule or a hook stopped the call."""
+    fields = mapping(parse(_STEERED.sub("", result)))
+    return (
+        fields.get("status") in ("blocked", "pending_approval")
+        or string(fields.get("error") or result).startswith("BLOCKED")
+        or fields.keys() == {"error"}
+    )
 
 
 def in_tool_row(text: str) -> list[str]:
@@ -82,6 +115,20 @@ def in_tool_row(text: str) -> list[str]:
     refusals = [o for o in outcomes if isinstance(o, str) and o.startswith("BLOCKED:")]
     reasons = [found[1] or found[2] for found in map(_REASON.search, refusals[:1]) if found]
     return [words for words in (*reasons, *_steering(text)) if words]
+
+
+def _caption(row: str) -> str:
+    """What was typed with a text file, whose content Hermes runs into the message."""
+    notes, *files = _ATTACHMENT.split(row)
+    last = files[-1] if files else ""
+    # Hermes keeps the files for a day, and while it does they show exactly where they end.
+    for path in _SAVED_AT.findall(notes):
+        with suppress(InputError, ValueError):
+            content = read_text(Path(path), _ATTACHMENT_BYTES).rstrip()
+            if content and last.startswith(content):
+                return last.removeprefix(content).strip()
+    caption = _CAPTION.search(last)
+    return caption[1] if caption else ""
 
 
 def _end_of_note(text: str) -> int:

@@ -1,35 +1,33 @@
 """OpenClaw: pi's entries, in JSON Lines or SQLite, with a chat gateway in front."""
 
 import re
-import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-
-import zstandard
 
 from lessond.agents import pi
 from lessond.agents.agent import (
     Agent,
     Env,
     LogRoot,
-    Row,
-    Session,
     Slot,
-    Tables,
     is_json_lines,
     subfolders,
     user_home,
 )
+from lessond.agents.agent import Row as Row
+from lessond.agents.agent import Session as Session
+from lessond.agents.agent import Tables as Tables
 from lessond.agents.fields import Record, mapping, parse, string, text_of
 from lessond.agents.openclaw import config, typed_text, wiring
-from lessond.agents.records import MAX_LINE_BYTES
+from lessond.agents.openclaw.tables import ARCHIVE, TABLES, WINDOW
+from lessond.agents.records import PassedOver
 
-_WINDOW = "session_window"  # the type of the header that precedes a session's events
-
-_WINDOW_COLUMNS = ("session_key", "chat_type", "spawned_by")
-_UNATTENDED_KEY = re.compile(r"(?:^|:)(?:cron|hook|subagent):|:heartbeat$")
+_UNATTENDED_KEY = re.compile(
+    r"(?:^|:)(?:(?:cron|hook|subagent|temp|internal-session-effects):|dreaming[-:]"
+    r"|(?:heartbeat|active-memory|skill-workshop-review)(?::|$))"
+)
 _GROUP_KEY = re.compile(r":(?:group|channel):")
 _OWN_FOLDER = re.compile(r"/(?:\.?openclaw(?:-\w+)?|\.clawdbot)/|/agents/[^/]+/sessions/")
 _INSTRUCTION_CHARS = 20_000
@@ -42,7 +40,7 @@ class OpenClawReader(pi.PiReader):
 
     def feed(self, record: Record) -> None:
         kind = record.get("type")
-        if kind == _WINDOW:
+        if kind == WINDOW:
             self.windowed = True
             self._classify(record["id"], record)
         elif kind == "session" and self.windowed:
@@ -50,6 +48,8 @@ class OpenClawReader(pi.PiReader):
         elif kind == "session":
             super().feed(record)
             self._classify(self.conversation, _indexed(self.source.path, self.conversation))
+        elif kind == ARCHIVE:
+            self.feed_all(record["events"])
         elif kind == "reset":
             self.forget_context()
         else:
@@ -61,6 +61,9 @@ class OpenClawReader(pi.PiReader):
         self.unattended = bool(window.get("spawned_by") or _UNATTENDED_KEY.search(key))
         self.group = window.get("chat_type") in ("group", "channel") or bool(_GROUP_KEY.search(key))
 
+    def system(self) -> None:
+        """The gateway starts a session for a message, so they come at the same time."""
+
     def assistant(self, message: Record) -> None:
         if message.get("model") not in ("delivery-mirror", "gateway-injected"):
             super().assistant(message)
@@ -68,12 +71,16 @@ class OpenClawReader(pi.PiReader):
     def typed(self, message: Record) -> list[str]:
         text = text_of(message.get("content"))
         if mapping(message.get("provenance")).get("kind") not in (None, "external_user"):
+            self.pass_over(PassedOver.UNATTENDED)
             return []
         is_owner = mapping(message.get("__openclaw")).get("senderIsOwner")
         if is_owner is None:
             is_owner = not self.group and not typed_text.is_from_group(text)
+        if not is_owner:
+            self.pass_over(PassedOver.NOT_OWNER)
+            return []
         messages = []
-        for part in typed_text.messages_in(text) if is_owner else ():
+        for part in typed_text.messages_in(text) or [""]:
             skill, words = typed_text.split_skill(part)
             if skill:
                 self.use_skill(skill)
@@ -101,50 +108,6 @@ def _read_index(index: Path, modified: int) -> dict[str, Record]:
         for key, entry in mapping(parse(index.read_bytes())).items()
         if isinstance(entry, dict)
     }
-
-
-def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
-    windows = _by_session(database, "session_windows")
-    watermarks = _by_session(database, "transcript_rewrite_watermarks")
-    ids = database.execute("SELECT DISTINCT session_id FROM transcript_events ORDER BY 1")
-    for (session,) in ids.fetchall():
-        window = windows.get(session, {})
-        yield Session(
-            id=session,
-            header={"type": _WINDOW, "id": session} | {c: window.get(c) for c in _WINDOW_COLUMNS},
-            rows_from=partial(_rows, database, session),
-            generation=watermarks.get(session, {}).get("generation"),
-        )
-
-
-def _by_session(database: sqlite3.Connection, table: str) -> dict[str, dict[str, object]]:
-    """Tables and columns come and go between schema versions."""
-    present = {column["name"] for column in database.execute(f"PRAGMA table_info({table})")}
-    if "session_id" not in present:
-        return {}
-    columns = ", ".join(present & {"session_id", "generation", *_WINDOW_COLUMNS})
-    rows = database.execute(f"SELECT {columns} FROM {table}")
-    return {row["session_id"]: dict(row) for row in rows}
-
-
-def _rows(database: sqlite3.Connection, session: str, first: int) -> Iterator[Row]:
-    query = "SELECT * FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq"
-    for row in map(dict, database.execute(query, (session, first))):
-        if row["event_json"] is not None:
-            yield Row(row["seq"], row["event_json"], partial(parse, row["event_json"]))
-        else:
-            packed = row.get("event_zstd") or b""
-            yield Row(row["seq"], packed, partial(_unpack, packed))
-
-
-def _unpack(packed: bytes) -> object:
-    try:
-        return parse(zstandard.ZstdDecompressor().stream_reader(packed).read(MAX_LINE_BYTES))
-    except zstandard.ZstdError:
-        return None
-
-
-_TABLES = Tables("openclaw-agent.sqlite", frozenset({"transcript_events"}), _sessions)
 
 
 def _recognises(path: Path, records: Sequence[Record]) -> bool:
@@ -205,11 +168,11 @@ AGENT = Agent(
     home=config.home,
     log_roots=_log_roots,
     is_log=lambda folder, name: (
-        is_json_lines(name) if folder == "sessions" else name == _TABLES.file_name
+        is_json_lines(name) if folder == "sessions" else name == TABLES.file_name
     ),
     skill_roots=_skill_roots,
     instructions=_instructions,
     wiring=wiring.build,
     hook_state=wiring.state,
-    tables=_TABLES,
+    tables=TABLES,
 )

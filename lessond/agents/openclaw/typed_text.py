@@ -2,7 +2,7 @@
 
 import re
 
-from lessond.agents.fields import after_injected_spans
+from lessond.agents.fields import without_injected
 
 _GENERATED = re.compile(
     r"\[(?:OpenClaw |cron:|Subagent |Inter-session message|System Message\]|System\] "
@@ -88,7 +88,7 @@ def bears_gateway_marks(text: str) -> bool:
 def _unwrapped(text: str) -> str:
     text = _CONTEXT_BLOCK.sub("", text.rpartition(_CURRENT)[2])
     text = _NOTICE_LINE.sub("", _TRAILING_CONTEXT.split(text, maxsplit=1)[0])
-    text = after_injected_spans(text)
+    text = without_injected(text)
     while not _GENERATED.match(text) and (envelope := _ENVELOPE.match(text)):
         text = text[envelope.end() :].lstrip()
     if _GENERATED.match(text) or _GENERATED_ANYWHERE.search(text) or _BARE_COMMAND.fullmatch(text):
