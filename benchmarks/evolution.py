@@ -26,12 +26,12 @@ from lessond.llm.model import Model
 from lessond.skills.skill import Skill
 
 NOISE = 10
-MOST_CALLS = 500
+MEAN_CALLS = 196  # half of the 393 that a run of fixed size took
 # Name: the helpful edit's points, the share of cases that get them, and the rates that pass.
 WORLDS = {
-    "No edit helps": (0, 1, (0, 0.05)),
-    "+10 on every case": (10, 1, (0.8, 1)),
-    "+40 on a quarter": (40, 0.25, (0.45, 1)),
+    "No edit helps": (0, 1, (0, 0.025)),
+    "+10 on every case": (10, 1, (0.9, 1)),
+    "+40 on a quarter": (40, 0.25, (0.9, 1)),
 }
 SKILL = """---
 name: release-notes
@@ -63,11 +63,11 @@ class World:
         self.edits.insert(self.chance.randrange(3), HELPFUL)
         self.truth = {}
 
-    def family(self):
+    def scenario(self):
+        scenario = f"Describe build b{self.chance.getrandbits(64):x}"
         gain = self.points * (self.chance.random() < self.share)
-        scenarios = [f"Describe build {self.chance.getrandbits(64):x}" for _ in range(2)]
-        self.truth |= {scenario: (self.chance.uniform(25, 50), gain) for scenario in scenarios}
-        return scenarios
+        self.truth[scenario] = self.chance.uniform(25, 50), gain
+        return scenario
 
     def quality(self, skill, scenario):
         base, gain = self.truth[scenario]
@@ -80,12 +80,11 @@ class World:
         if role is Role.ACTOR:
             reply = {"quality": self.quality(request.system, request.prompt)}
         elif role is Role.JUDGE:
-            quality = float(re.search(r'"quality": ([\d.]+)', request.prompt)[1])
-            reply = {"1": {"reason": "Simulated.", "score": self.judged(quality)}}
-        elif asked := re.search(r"Write (\d+) families", request.prompt):
-            families = (self.family() for _ in range(int(asked[1])))
-            cases = ([{"scenario": s, "good": ["It is useful."]} for s in f] for f in families)
-            reply = {"families": [{"cases": family} for family in cases]}
+            qualities = enumerate(re.findall(r'"quality": ([\d.]+)', request.prompt), 1)
+            reply = {n: {"score": self.judged(float(quality))} for n, quality in qualities}
+        elif asked := re.search(r"Write (\d+) cases", request.prompt):
+            scenarios = (self.scenario() for _ in range(int(asked[1])))
+            reply = {"cases": [{"scenario": s, "good": ["It is useful."]} for s in scenarios]}
         else:
             reply = {"edits": [{"reason": "Simulated.", "replace": f"- {self.edits.pop(0)}"}]}
         paid(1)
@@ -106,21 +105,27 @@ class NoAccounts:
 
 
 def lessond(seed, points, share):
+    """Return whether the first run proposed, whether it or a retest did, and the first's calls."""
     model = Model(LlmSettings(), {}, NoAccounts(), NoAccounts(), lambda: datetime.now(UTC))
     model._caller = World(seed, points, share)
     # One call at a time, so that the seed decides which of them gets which noise.
     settings = EvolutionSettings(concurrency=1).model_dump(exclude={"schedule", "runner"})
     with tempfile.TemporaryDirectory() as folder:
         job = EvolutionJob(Skill(Path(folder, "release-notes/SKILL.md"), SKILL), Limits(**settings))
-        results = Run(job, model, Artifacts(Path(folder, "artifacts"))).carry_out()
-    assert results.verdict.is_final, results.reason
-    return results.verdict is RunVerdict.IMPROVED, results.llm_calls
+        runs = []
+        while not runs or runs[-1].awaits_retest:
+            artifacts = Artifacts(Path(folder, "artifacts"))
+            runs.append(Run(job, model, artifacts).carry_out())
+            assert runs[-1].verdict.is_final, runs[-1].reason
+            artifacts.keep_results(runs[-1])
+    first, last = (run.verdict is RunVerdict.IMPROVED for run in (runs[0], runs[-1]))
+    return first, last, runs[0].llm_calls
 
 
 def usual_recipe(seed, points, share):
     """Five generated cases, three rewrites, and the best is kept if it beats the original."""
     world = World(seed, points, share)
-    scenarios = [world.family()[0] for _ in range(5)]
+    scenarios = [world.scenario() for _ in range(5)]
     original, *rewrites = (
         fmean(world.judged(world.quality(SKILL + edit, scenario)) for scenario in scenarios)
         for edit in ("", *world.edits[:3])
@@ -128,9 +133,9 @@ def usual_recipe(seed, points, share):
     return max(rewrites) > original
 
 
-def meets_target(world, rate, most_calls):
+def meets_target(world, rate, mean_calls):
     *_, (least, most) = WORLDS[world]
-    return least <= rate <= most and most_calls <= MOST_CALLS
+    return least <= rate <= most and mean_calls <= MEAN_CALLS
 
 
 def main():
@@ -138,18 +143,17 @@ def main():
     parser.add_argument("--trials", type=int, default=200)
     seeds = range(parser.parse_args().trials)
     print(f"Simulation: judge noise of {NOISE} points, {len(seeds)} seeded trials a row")
-    print(
-        f"{'Runs that propose':<20}{'usual recipe':>14}{'lessond':>10}{'mean calls':>14}{'most':>6}"
-    )
+    columns = ("usual recipe", "first run", "with retests", "mean calls", "most calls")
+    print(f"{'Runs that propose':<20}", *(f"{column:>13}" for column in columns))
     passed = True
     with ProcessPoolExecutor() as pool:
         for name, (points, share, _) in WORLDS.items():
             usual = fmean(usual_recipe(seed, points, share) for seed in seeds)
             runs = pool.map(partial(lessond, points=points, share=share), seeds, chunksize=10)
-            proposed, calls = zip(*runs, strict=True)
-            rate = fmean(proposed)
-            print(f"{name:<20}{usual:>14.1%}{rate:>10.1%}{fmean(calls):>14.0f}{max(calls):>6}")
-            passed &= meets_target(name, rate, max(calls))
+            first, ever, calls = zip(*runs, strict=True)
+            rates = (f"{rate:>13.1%}" for rate in (usual, fmean(first), fmean(ever)))
+            print(f"{name:<20}", *rates, f"{fmean(calls):>13.0f} {max(calls):>13}", flush=True)
+            passed &= all(meets_target(name, fmean(r), fmean(calls)) for r in (first, ever))
     sys.exit(None if passed else "A target was missed.")
 
 

@@ -28,11 +28,11 @@ def test_the_soak_tells_a_leak_from_warming_up(leak, passes):
 @pytest.mark.parametrize("world", evolution.WORLDS)
 def test_evolution_must_propose_where_an_edit_helps_and_only_there(world):
     points, *_ = evolution.WORLDS[world]
-    assert not evolution.meets_target(world, rate=0.2, most_calls=1)
-    assert evolution.meets_target(world, rate=1 if points else 0, most_calls=1)
+    assert not evolution.meets_target(world, rate=0.2, mean_calls=1)
+    assert evolution.meets_target(world, rate=1 if points else 0, mean_calls=1)
 
 
 def test_the_simulated_model_still_fits_the_real_pipeline():
-    proposed, calls = evolution.lessond(seed=0, points=40, share=1)
+    proposed, _, calls = evolution.lessond(seed=0, points=40, share=1)
     assert proposed
-    assert 0 < calls <= evolution.MOST_CALLS
+    assert 0 < calls <= evolution.MEAN_CALLS

@@ -1,5 +1,6 @@
 """The command that evolves skills."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 from lessond.cli.common import emit, load_app
 from lessond.cli.options import AsJson
 from lessond.errors import InputError
-from lessond.text.display import Json
+from lessond.text.display import Json, counted
 
 if TYPE_CHECKING:
     from lessond.evolution.calls import Progress
@@ -20,21 +21,25 @@ commands = typer.Typer()
 
 
 _STYLES = {"improved": "bold green", "failed": "bold red", "skipped": "yellow"}
+_COSTS = ("estimated_calls", "estimated_tokens", "most_calls", "most_tokens")
 
 
 @commands.command()
 def evolve(
-    path: Annotated[Path | None, typer.Argument(help="A SKILL.md, or its folder.")] = None,
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[SKILL]", help="Its name, its folder or its SKILL.md.")
+    ] = None,
     every: Annotated[bool, typer.Option("--all", help="Every installed skill of yours.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the cost.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Search for edits to a skill, and propose them if they win on unseen cases."""
     if every == (path is not None):
-        raise InputError("Give the path of one skill, or --all, but not both.")
+        raise InputError("Give the name or path of one skill, or --all, but not both.")
     from lessond.evolution import evolving
     from lessond.evolution.subjects import keep_corrections, load_subject
     from lessond.evolution.sweep import sweep
+    from lessond.skills.installed import find
 
     app = load_app()
 
@@ -47,7 +52,7 @@ def evolve(
     evolving.required_model(app)
     keep_corrections(app)
     if path:
-        outcome = act(load_subject(app, path))
+        outcome = act(load_subject(app, find(app, path)))
         emit(outcome, as_json, _show)
         failed = not dry_run and outcome["verdict"] in ("failed", "skipped")
     else:
@@ -82,18 +87,26 @@ def _show_all(outcomes: list[Json]) -> None:
         say("No skill of yours was found. Name their folders in skills.paths.")
     for outcome in outcomes:
         _show(outcome)
+    if runnable := [outcome for outcome in outcomes if not outcome["verdict"]]:
+        total = {key: sum(outcome[key] for outcome in runnable) for key in _COSTS}
+        say(f"In all, {counted(len(runnable), 'skill')}: {_cost(runnable[0] | total)}", "bold")
+
+
+def _cost(found: Json) -> str:
+    calls, tokens, most_calls, most_tokens = (f"{found[key]:,}" for key in _COSTS)
+    return (
+        f"about {calls} model calls and {tokens} tokens ({most_calls} and {most_tokens} if it "
+        f"stays unclear to the end), of {found['tokens_left']:,} left this week."
+    )
 
 
 def _show(found: Json) -> None:
-    from lessond.cli.screen import say
+    from lessond.cli.screen import diff, say
 
     if verdict := found["verdict"]:
         say(f"{found['skill']}: {verdict}. {found['reason']}", _STYLES.get(verdict, "bold"))
     else:
-        say(
-            f"{found['skill']}: up to about {found['estimated_calls']:,} model calls and "
-            f"{found['estimated_tokens']:,} tokens, of {found['tokens_left']:,} left this week."
-        )
+        say(f"{found['skill']}: {_cost(found)}")
     if found["interval"]:
         low, high = found["interval"]
         say(
@@ -106,3 +119,6 @@ def _show(found: Json) -> None:
         say(f"  {found['artifacts']}", "dim")
     if found["proposal"]:
         say(f"  Nothing is changed until you approve it: lessond show {found['proposal']}")
+    elif found["diff"]:
+        diff(found["diff"])
+        say(f"  To test these edits further: lessond evolve {shlex.quote(found['path'])}")

@@ -69,10 +69,10 @@ class MemorySettings(Section):
 
 class EvolutionSettings(Section):
     schedule: str = "0 3 * * 0"
-    rounds: int = Field(default=5, ge=1, le=100)
-    search_cases: int = Field(default=12, ge=4, le=100)
-    held_out_cases: int = Field(default=30, ge=20, le=200)
-    repeats: int = Field(default=2, ge=1, le=10)
+    rounds: int = Field(default=3, ge=1, le=100)
+    search_cases: int = Field(default=16, ge=4, le=100)
+    held_out_cases: int = Field(default=104, ge=20, le=200)
+    repeats: int = Field(default=1, ge=1, le=10)
     max_growth: float = Field(default=0.2, ge=0, le=10)
     concurrency: int = Field(default=4, ge=1, le=64)
     runner: str = ""

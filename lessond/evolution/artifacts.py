@@ -38,6 +38,7 @@ class Round:
     outcome: str
     search_score: float | None = None
     kept: bool = False
+    refused: tuple[str, ...] = ()  # why some of its edits were left out
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,23 @@ class Paired:
     case: str
     before: float
     after: float
+    family: str = ""
+    lesson: str = ""
+    heeded: tuple[float, float] | None = None  # the two marks for that lesson alone
 
     @property
     def gain(self) -> float:
         return self.after - self.before
+
+
+@dataclass(frozen=True)
+class Example:
+    """The held-out case on which the finalist gained most, with both answers."""
+
+    gain: float
+    request: str
+    before: str
+    after: str
 
 
 @dataclass
@@ -69,11 +83,21 @@ class Results:
     p_value: float | None = None
     llm_calls: int = 0
     tokens: int = 0
+    tokens_an_attempt: float | None = None
     cases_chosen: bool = False
+    searched: int = 0  # cases
     rounds: list[Round] = field(default_factory=list)
     finalist: tuple[Edit, ...] | None = None  # None until the search is over
-    flags: list[str] = field(default_factory=list)
-    held_out: list[Paired] = field(default_factory=list)
+    lessons: list[str] = field(default_factory=list)  # that the original failed in the search
+    held_out: list[Paired] = field(default_factory=list)  # of this run and those that it retests
+    families_used: int = 0  # of the pool's held-out ones
+    families_before: int = 0  # used before this run
+    retests: int = 0
+    example: Example | None = None
+
+    @property
+    def awaits_retest(self) -> bool:
+        return self.verdict is RunVerdict.INCONCLUSIVE and bool(self.finalist)
 
 
 _RESULTS = TypeAdapter(Results)
@@ -130,11 +154,12 @@ class Artifacts:
         """Remove these corrections' cases, and all that a model wrote after reading them."""
         try:
             pool = self.pool()
-            if not any(case.id in corrections for case in pool.cases):
+            gone = [case for case in pool.cases if case.id.partition(":")[0] in corrections]
+            if not gone:
                 return
         except InputError:
-            pool = Pool()  # a damaged file may hold anything
-        kept = tuple(c for c in pool.cases if c.is_regression and c.id not in corrections)
+            pool, gone = Pool(), []  # a damaged file may hold anything
+        kept = tuple(c for c in pool.cases if c.is_regression and c not in gone)
         self.drop_answers()
         for name in ("results.json", "best_skill.md", "diff.patch"):
             (self.folder / name).unlink(missing_ok=True)

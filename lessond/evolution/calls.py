@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lessond.config.llm import Budget, Role
-from lessond.evolution.cases import Case, Correction
+from lessond.evolution.cases import Case, Correction, fingerprint
 from lessond.evolution.edits import Edit
 from lessond.llm.errors import BadReplyError
 from lessond.llm.model import Model
@@ -43,6 +43,13 @@ class EvolutionJob:
     private_terms: Sequence[str] = ()
     runner: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # for the runner
+
+    @property
+    def basis(self) -> str:
+        """A digest of all that generated cases are written from."""
+        return fingerprint(
+            self.skill.texts, self.cases, [(c.id, c.lesson) for c in self.corrections]
+        )
 
 
 class Calls:

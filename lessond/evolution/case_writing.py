@@ -1,13 +1,16 @@
-"""Has a model write test cases, and tops up the pool of them that a skill keeps between runs."""
+"""Has a model write test cases, for the pool of them that a skill keeps between runs."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from functools import partial
+from math import ceil
 
 from pydantic import BaseModel, Field, ValidationError
 
 from lessond.config.llm import Role
+from lessond.errors import LessondError
 from lessond.evolution.calls import (
     Calls,
     EvolutionJob,
@@ -16,9 +19,9 @@ from lessond.evolution.calls import (
     tagged,
     usable,
 )
-from lessond.evolution.cases import Case, CaseSource, Correction, Signal, fingerprint, new_case
-from lessond.evolution.split import Split, split
-from lessond.llm.errors import BadReplyError
+from lessond.evolution.cases import Case, CaseSource, Correction, Signal, new_case
+from lessond.evolution.linked import with_linked_files
+from lessond.evolution.split import Split, lessons_in_turn, split, without_twins
 from lessond.llm.replies import parse_json, unusable
 from lessond.skills.skill import Skill
 from lessond.text.display import excerpt
@@ -26,8 +29,8 @@ from lessond.text.redaction import redact
 
 CASES_A_CALL = 12
 
-_MOST_LESSONS = 30
 _MOST_COVERED = 80
+_QUOTES_A_LESSON = 3
 # Calls that run side by side cannot see each other, and would write the same obvious cases.
 _ANGLES = (
     "everyday requests, in different settings",
@@ -38,13 +41,21 @@ _ANGLES = (
 )
 _NEW_CORRECTIONS_A_RUN = 12
 _WAVES = 3
-_SURPLUS = 4  # some will be twins, or malformed
+
+
+class NeedsToolsError(LessondError):
+    def __init__(self, need: str) -> None:
+        super().__init__(
+            f"It cannot be judged without tools: {excerpt(redact(need), 200).rstrip('.')}. "
+            "Set evolution.runner to test it with your own agent."
+        )
 
 
 class _Written(BaseModel):
     scenario: str = Field(pattern=r"\S")
     good: list[str] = Field(min_length=1)
     bad: list[str] | None = None
+    lesson: int | None = None
 
     def parts(self) -> tuple[str, tuple[Signal, ...], tuple[Signal, ...]]:
         good, bad = (
@@ -57,12 +68,9 @@ class _FromCorrection(BaseModel):
     case: _Written | None
 
 
-class _Family(BaseModel):
+class _Batch(BaseModel):
     cases: list[object] = []
-
-
-class _Families(BaseModel):
-    families: list[_Family]
+    needs_tools: str | None = None
 
 
 @dataclass(frozen=True)
@@ -79,28 +87,52 @@ class Pool(Split):
     def unwritten(self, corrections: Sequence[Correction]) -> list[Correction]:
         """Return the corrections that the next run will turn into cases."""
         done = {*self.untestable, *(case.id for case in self.cases)}
-        return [c for c in corrections if c.id not in done][:_NEW_CORRECTIONS_A_RUN]
+        return [c for c in lessons_in_turn(corrections) if c.id not in done][
+            :_NEW_CORRECTIONS_A_RUN
+        ]
 
 
 def refresh_pool(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
-    """Return the pool for a new run, with every real case and enough unseen ones for the gate."""
+    """Return the pool for a new run: every real case, and enough others to fill the search."""
     written = _from_corrections(calls, job.skill, pool.unwritten(job.corrections))
     by_id = {case.id: case for case in pool.cases} | written
-    real = [*filter(None, (by_id.get(c.id) for c in job.corrections)), *job.cases]
-    basis = fingerprint(job.skill.text, [case.id for case in real])
-    cases = real + [
-        c for c in pool.cases if c.source is CaseSource.GENERATED and basis == pool.basis
-    ]
-
-    sizes = job.limits.search_cases, job.limits.held_out_cases
-    sides = split(cases, pool.seen, *sizes)
-    for wave in range(_WAVES):
-        if not (missing := sum(sizes) - len(sides.search) - len(sides.held_out)):
-            break
-        cases += _generate(calls, job.skill, cases, missing + _SURPLUS, wave)
-        sides = split(cases, pool.seen, *sizes)
+    real = [replace(case, lesson=c.lesson) for c in job.corrections if (case := by_id.get(c.id))]
+    size = job.limits.search_cases
+    # Some room is left for generated cases, which show what an edit does to ordinary work.
+    sides = split([*real, *job.cases], pool.seen, room=size * 2 // 3)
+    kept = [c for c in pool.search if c.source is CaseSource.GENERATED and job.basis == pool.basis]
+    search = (*sides.search, *without_twins(kept, sides.cases))[:size]
     untestable = (*pool.untestable, *(name for name, case in written.items() if case is None))
-    return Pool(sides.search, sides.held_out, sides.spare, pool.seen, untestable, basis)
+    pool = Pool(search, sides.held_out, sides.spare, pool.seen, untestable, job.basis)
+    more = _generate(calls, job, pool, size - len(search), first_cases(search), for_gate=False)
+    return replace(pool, search=(*search, *more))
+
+
+def unseen_cases(
+    pool: Pool, job: EvolutionJob, calls: Calls, count: int, lessons: Collection[str]
+) -> list[Case]:
+    """Write cases for the gate, most of them for these lessons. The writer never sees the edits."""
+    return _generate(calls, job, pool, count, lessons, for_gate=True)
+
+
+def first_cases(cases: Sequence[Case]) -> dict[str, Case]:
+    """Return, by lesson, the first of these cases that came from a correction."""
+    first: dict[str, Case] = {}
+    for case in cases:
+        if case.is_regression:
+            first.setdefault(case.lesson, case)
+    return first
+
+
+def lessons_in(cases: Sequence[Case], corrections: Sequence[Correction]) -> str:
+    """List the lessons of these cases for a prompt, quoting no correction but their own."""
+    ids, lines = {case.id for case in cases}, []
+    for number, (lesson, case) in enumerate(first_cases(cases).items(), 1):
+        given = [c for c in corrections if c.lesson == lesson and c.id in ids]
+        lines.append(f"{number}. {case.good[0].text}")
+        lines += [f"   As a rule: {c.rule}" for c in given[:1] if c.rule]
+        lines += [f"   The user said: {excerpt(c.text, 400)}" for c in given[:_QUOTES_A_LESSON]]
+    return "\n".join(lines)
 
 
 def _from_corrections(
@@ -117,6 +149,7 @@ def _from_corrections(
             request=correction.request,
             agent_reply=correction.answer,
             correction=correction.text,
+            lesson=correction.rule,
         )
         written = calls.ask(
             Role.REFLECT,
@@ -134,43 +167,68 @@ def _from_corrections(
 
 
 def _generate(
-    calls: Calls, skill: Skill, known: Sequence[Case], count: int, wave: int
+    calls: Calls,
+    job: EvolutionJob,
+    pool: Pool,
+    count: int,
+    aims: Collection[str],
+    *,
+    for_gate: bool,
 ) -> list[Case]:
-    """Write about `count` cases that test what the user wants, in scenarios not yet covered."""
-    real = (case for case in known if case.source is not CaseSource.GENERATED)
-    lessons = dict.fromkeys(f"- {s.text}" for case in real for s in case.good if s.check == "judge")
-    covered = (f"- {excerpt(case.scenario, 100)}" for case in known[-_MOST_COVERED:])
-    context = tagged(
-        skill=skill.text,
-        user_expectations="\n".join(islice(lessons, _MOST_LESSONS)),
-        already_covered="\n".join(covered),
-    )
-    batches = -(-count // CASES_A_CALL)
-    families = -(-count // (2 * batches))
+    """Write up to `count` cases in new situations, two in three of them for the lessons `aims`."""
+    lessons = list(first_cases(pool.search).values())
+    numbers = [number for number, case in enumerate(lessons, 1) if case.lesson in aims]
+    found: list[Case] = []
 
-    def write(batch: tuple[int, str]) -> list[Case]:
-        number, angle = batch
-        prompt = f"{context}\n\nWrite {families} families of 2 cases. Favour {angle}."
-        return calls.ask(Role.REFLECT, instructions("cases"), prompt, _cases, f"{wave}:{number}")
+    def write(context: str, places: range) -> list[Case] | str:
+        aimed = Counter(
+            numbers[(n - n // 3) % len(numbers)] for n in places if numbers and n % 3 < 2
+        )
+        shares = "".join(f", {size} for lesson {number}" for number, size in sorted(aimed.items()))
+        prompt = (
+            f"{context}\n\nThe agent has {'its usual' if job.runner else 'no'} tools. "
+            f"This is set {places.start}. Write {len(places)} cases{shares}. "
+            f"Favour {_ANGLES[(places.start // len(places)) % len(_ANGLES)]}."
+        )
+        parse = partial(_cases, lessons=lessons, may_refuse=not (for_gate or job.runner))
+        return calls.ask(Role.REFLECT, instructions("cases"), prompt, parse, "cases")
 
-    angles = islice(cycle(_ANGLES), wave, wave + batches)
-    written: list[list[Case] | BadReplyError]
-    written = calls.each("Writing cases", write, list(enumerate(angles)))
-    raise_if_unusable(written, more_than=batches - 1)
-    return [case for batch in usable(written) for case in batch]
+    for wave in range(_WAVES):
+        if (missing := count - len(found)) <= 0:
+            break
+        # What the search will read must owe nothing to a held-out case.
+        shown = [*(pool.cases if for_gate else pool.search), *found][-_MOST_COVERED:]
+        context = f"{with_linked_files(job.skill)}\n\n" + tagged(
+            lessons=lessons_in(pool.search, job.corrections),
+            already_covered="\n".join(f"- {excerpt(case.scenario, 100)}" for case in shown),
+        )
+        size = ceil(missing / ceil(missing / CASES_A_CALL))
+        start = len(pool.seen) + wave * count
+        batches = [range(n, n + size) for n in range(start, start + missing, size)]
+        replies = calls.each("Writing cases", partial(write, context), batches)
+        raise_if_unusable(replies, more_than=len(batches) - 1)
+        needs = [reply for reply in replies if isinstance(reply, str)]
+        if 2 * len(needs) >= len(batches):
+            raise NeedsToolsError(needs[0])
+        new = [case for reply in replies if isinstance(reply, list) for case in reply]
+        found += without_twins([c for c in new if c.origin not in pool.seen], [*pool.cases, *found])
+    return found[:count]
 
 
-def _cases(reply: str) -> list[Case]:
-    cases = []
-    for family in parse_json(reply, _Families).families:
-        members = list(_well_formed(family.cases))
-        cases += [new_case(CaseSource.GENERATED, *m.parts(), members[0].scenario) for m in members]
-    if not cases:
-        raise unusable("it holds no test case")
-    return cases
-
-
-def _well_formed(items: list[object]) -> Iterator[_Written]:
-    for item in items:
+def _cases(reply: str, lessons: Sequence[Case], *, may_refuse: bool) -> list[Case] | str:
+    """Return the well-formed cases, or else the writer's reason why the skill needs tools."""
+    batch, cases = parse_json(reply, _Batch), []
+    for item in batch.cases:
         with suppress(ValidationError):
-            yield _Written.model_validate(item)
+            written = _Written.model_validate(item)
+            scenario, good, bad = written.parts()
+            aim = dict(enumerate(lessons, 1)).get(written.lesson or 0)
+            case = new_case(
+                CaseSource.GENERATED, scenario, aim.good[:1] + good if aim else good, bad
+            )
+            cases.append(replace(case, lesson=aim.lesson) if aim else case)
+    if cases:
+        return cases
+    if may_refuse and batch.needs_tools:
+        return batch.needs_tools
+    raise unusable("it holds no test case")

@@ -54,6 +54,7 @@ class Case:
     scenario: str
     good: tuple[Signal, ...]
     bad: tuple[Signal, ...] = ()
+    lesson: str = ""  # the `Correction.lesson` that its first good signal tests
 
     @property
     def is_regression(self) -> bool:
@@ -64,11 +65,19 @@ class Case:
 class Correction:
     """What the user said to an agent that was following the skill."""
 
-    id: str
+    id: str  # its message's, with a suffix after a colon for any further lesson in that message
     conversation: str
     request: str  # the user's message before it, if there was one
     answer: str  # how the agent's reply ended
     text: str
+    project: str | None = None
+    pattern: int | None = None
+    rule: str = ""  # the pattern's
+
+    @property
+    def lesson(self) -> str:
+        """A key that the corrections of one lesson share."""
+        return f"pattern:{self.pattern}" if self.pattern else self.id
 
 
 def new_case(

@@ -1,4 +1,4 @@
-"""Tries a skill on cases: an actor follows it, and a judge who never sees it marks the answer."""
+"""Tries a skill on cases: an actor follows it, and a judge who never sees it marks the answers."""
 
 import asyncio
 import shutil
@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 
@@ -15,8 +16,16 @@ from pydantic import BaseModel, Field, RootModel
 from lessond.config.llm import Role
 from lessond.errors import ConfigError
 from lessond.evolution.artifacts import Artifacts
-from lessond.evolution.calls import Calls, EvolutionJob, instructions, raise_if_unusable, tagged
+from lessond.evolution.calls import (
+    Calls,
+    EvolutionJob,
+    instructions,
+    raise_if_unusable,
+    tagged,
+    usable,
+)
 from lessond.evolution.cases import Case, Signal, fingerprint
+from lessond.evolution.linked import with_linked_files
 from lessond.llm.command import Command, Output
 from lessond.llm.errors import BadReplyError, ModelUnavailableError, quoted
 from lessond.llm.replies import parse_json, unusable
@@ -24,6 +33,8 @@ from lessond.llm.waiting import Loop
 from lessond.places import SCRATCH_PREFIX
 from lessond.skills.skill import Skill, write_copy
 from lessond.text.redaction import redact
+
+ANSWERS_A_CALL = 8  # of the judge; even, so that both answers to a case share a call
 
 _UNUSABLE_SHARE = 0.25  # beyond it, what is left would not be a fair sample
 
@@ -82,6 +93,10 @@ class Attempt:
     case: Case
     name: str  # attempts under different names share no reply
 
+    @property
+    def key(self) -> str:
+        return fingerprint(self.skill.text, self.case.id, self.name)
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -100,7 +115,9 @@ class Trace:
 
     @property
     def score(self) -> float:
-        return fmean(mark.score for mark in self.marks)
+        """The mean of the marks. A lesson that the case was written for counts as half."""
+        first, *rest = (mark.score for mark in self.marks)
+        return fmean([first, fmean(rest)] if self.case.lesson and rest else [first, *rest])
 
 
 class _Judged(BaseModel):
@@ -112,48 +129,82 @@ _Judgement = RootModel[dict[str, _Judged]]
 
 
 class Evaluator:
-    def __init__(self, calls: Calls, runner: Runner | None = None) -> None:
+    def __init__(
+        self, calls: Calls, runner: Runner | None, tokens_an_attempt: float | None
+    ) -> None:
         self._calls = calls
         self._runner = runner
-        self.tokens_an_attempt: float | None = None  # as last measured
+        self.tokens_an_attempt = tokens_an_attempt  # as last measured
 
     def run(self, doing: str, attempts: Sequence[Attempt]) -> list[Trace | None]:
         """Make and mark the attempts. One with no usable reply gives None, never a low score."""
-        model = self._calls.model
+        model, tolerated = self._calls.model, max(1, len(attempts) * _UNUSABLE_SHARE)
         calls, tokens = model.calls, model.tokens
-        results = self._calls.each(doing, self._trace, attempts)
-        raise_if_unusable(results, more_than=max(1, len(attempts) * _UNUSABLE_SHARE))
+        answers = self._calls.each(doing, self._answer, attempts)
+        raise_if_unusable(answers, more_than=tolerated)
+        answered = [
+            (a, text) for a, text in zip(attempts, answers, strict=True) if isinstance(text, str)
+        ]
+        batches = [
+            answered[n : n + ANSWERS_A_CALL] for n in range(0, len(answered), ANSWERS_A_CALL)
+        ]
+        marked = self._calls.each(f"{doing}, marking", self._mark, batches)
+        # One answer that the judge will not take must not cost the others their marks.
+        alone = [
+            [item]
+            for batch, result in zip(batches, marked, strict=True)
+            if isinstance(result, BadReplyError)
+            for item in batch
+        ]
+        retried = self._calls.each(f"{doing}, marking again", self._mark, alone)
+        raise_if_unusable([*answers, *retried], more_than=tolerated)
         # Replayed attempts cost nothing, and say nothing about what the next will cost.
-        if attempts and model.calls - calls >= len(attempts) * (1 if self._runner else 2):
+        if attempts and model.calls - calls >= len(batches) + (
+            0 if self._runner else len(attempts)
+        ):
             self.tokens_an_attempt = (model.tokens - tokens) / len(attempts)
-        return [result if isinstance(result, Trace) else None for result in results]
+        traces = {key: trace for done in usable([*marked, *retried]) for key, trace in done.items()}
+        return [traces.get(attempt.key) for attempt in attempts]
 
-    def _trace(self, attempt: Attempt) -> Trace:
-        skill, case = attempt.skill, attempt.case
-        name = fingerprint(skill.text, case.id, attempt.name)
+    def _answer(self, attempt: Attempt) -> str:
         if self._runner:
-            answer = self._runner.answer(skill, case.scenario, name)
-        else:
-            system = f"{instructions('actor')}\n{tagged(skill=skill.text)}"
-            answer = self._calls.ask(Role.ACTOR, system, case.scenario, str, name)
-        signals = [(s, True) for s in case.good] + [(s, False) for s in case.bad]
-        marks = [_checked(s, wanted, answer) for s, wanted in signals if s.check != "judge"]
-        if asked := [_requirement(s, wanted) for s, wanted in signals if s.check == "judge"]:
-            marks += self._judged(case.scenario, answer, asked, name)
-        return Trace(case, answer, tuple(marks))
+            return self._runner.answer(attempt.skill, attempt.case.scenario, attempt.key)
+        system = f"{instructions('actor')}\n{with_linked_files(attempt.skill)}"
+        return self._calls.ask(Role.ACTOR, system, attempt.case.scenario, str, attempt.key)
 
-    def _judged(self, scenario: str, answer: str, requirements: list[str], name: str) -> list[Mark]:
-        numbered = {str(number): text for number, text in enumerate(requirements, 1)}
+    def _mark(self, batch: Sequence[tuple[Attempt, str]]) -> dict[str, Trace]:
+        """Mark several answers in one call, and return their traces by the attempts' keys."""
+        numbers, items = map(str, count(1)), []
+        asked: list[dict[str, str]] = []
+        for attempt, answer in batch:
+            judged = (pair for pair in _signals(attempt.case) if pair[0].check == "judge")
+            asked.append({next(numbers): _requirement(*pair) for pair in judged})
+            if listed := "\n".join(f"{number}. {text}" for number, text in asked[-1].items()):
+                item = tagged(request=attempt.case.scenario, answer=answer, requirements=listed)
+                items.append(tagged(item=item))
 
-        def marks(reply: str) -> list[Mark]:
-            judged = parse_json(reply, _Judgement).root
-            if numbered.keys() - judged.keys():
+        def parse(reply: str) -> dict[str, _Judged]:
+            given = parse_json(reply, _Judgement).root
+            if any(own.keys() - given.keys() for own in asked):
                 raise unusable("it leaves a requirement unmarked")
-            return [Mark(text, judged[n].score, judged[n].reason) for n, text in numbered.items()]
+            return given
 
-        listed = "\n".join(f"{number}. {text}" for number, text in numbered.items())
-        prompt = tagged(request=scenario, answer=answer, requirements=listed)
-        return self._calls.ask(Role.JUDGE, instructions("judge"), prompt, marks, name)
+        given: dict[str, _Judged] = {}
+        if prompt := "\n\n".join(items):
+            name = fingerprint([attempt.key for attempt, _ in batch])
+            given = self._calls.ask(Role.JUDGE, instructions("judge"), prompt, parse, name)
+        traces = {}
+        for (attempt, answer), own in zip(batch, asked, strict=True):
+            marks = [Mark(text, given[n].score, given[n].reason) for n, text in own.items()]
+            signals = _signals(attempt.case)
+            marks += [_checked(s, wanted, answer) for s, wanted in signals if s.check != "judge"]
+            traces[attempt.key] = Trace(attempt.case, answer, tuple(marks))
+        return traces
+
+
+def _signals(case: Case) -> list[tuple[Signal, bool]]:
+    """Return each signal, and whether it is wanted."""
+    return [(signal, True) for signal in case.good] + [(signal, False) for signal in case.bad]
 
 
 def _requirement(signal: Signal, wanted: bool) -> str:

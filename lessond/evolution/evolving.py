@@ -8,20 +8,27 @@ from pathlib import Path
 from lessond.app import App
 from lessond.config.llm import Budget
 from lessond.delivery import file_edits
+from lessond.delivery.file_edits import FileEdit
 from lessond.errors import ConfigError, LessondError
-from lessond.evolution import kinds, records
+from lessond.evolution import kinds, records, teaching
 from lessond.evolution.artifacts import Results, RunVerdict
 from lessond.evolution.calls import Progress
+from lessond.evolution.evidence import Evidence
+from lessond.evolution.flags import flags
 from lessond.evolution.kinds import Offer
+from lessond.evolution.linked import linked_files
 from lessond.evolution.records import PastRun
 from lessond.evolution.run import Run
+from lessond.evolution.split import lessons_in_turn
 from lessond.evolution.subjects import Subject
 from lessond.llm.model import Model
 from lessond.store import contents, proposals
 from lessond.store.database import Tx, stamp
 from lessond.store.own_files import held
 from lessond.store.proposals import ProposalState
-from lessond.text.display import Json, counted
+from lessond.text.display import Json, counted, excerpt
+
+_QUOTES = 3  # as many as a card shows
 
 
 class AlreadyEvolvingError(LessondError):
@@ -50,16 +57,18 @@ def required_model(app: App) -> Model:
 
 
 def estimate(app: App, subject: Subject) -> Json:
-    """Report what a run may cost, without sending anything."""
+    """Report what a run will probably cost, and at most, without sending anything."""
     model = required_model(app)
     run = Run(subject.job, model, subject.artifacts)
-    most, obstacle = run.estimate.total(subject.job.limits.rounds), run.obstacle()
+    usual, most, obstacle = run.estimate.usual, run.estimate.most, run.obstacle()
     verdict = RunVerdict.SKIPPED if obstacle else None
     results = Results(subject.skill.name, verdict=verdict, reason=obstacle or "")
     return {
         **outcome_of(subject.skill.path, results, subject.artifacts.folder),
-        "estimated_calls": most.calls,
-        "estimated_tokens": most.tokens,
+        "estimated_calls": usual.calls,
+        "estimated_tokens": usual.tokens,
+        "most_calls": most.calls,
+        "most_tokens": most.tokens,
         "tokens_left": model.remaining(Budget.EVOLUTION),
     }
 
@@ -74,17 +83,21 @@ def evolve(app: App, subject: Subject, progress: Progress | None = None) -> Json
         )
     artifacts.keep_change(skill.path.name, subject.saved, subject.saved)
     results = run.carry_out()
+    is_improved = results.verdict is RunVerdict.IMPROVED
+    edits = results.finalist if is_improved or results.awaits_retest else None
     with app.store.write() as tx:
-        offer = _offer(app, subject, results) if results.verdict is RunVerdict.IMPROVED else None
-        best = offer and contents.fetch(app.store, offer["file"]["after"] or "")
-        proposal = _record(app, tx, subject, results, offer)
+        change = kinds.draft(app, skill.path, subject.saved, edits) if edits else None
+        best = change and contents.fetch(app.store, change["after"] or "")
+        diff = file_edits.diff(app, [change]) if change else ""
+        offer = _offer(app, subject, results, change) if change and is_improved else None
+        proposal = _record(app, tx, subject, results, offer, diff)
     if best:
         artifacts.keep_change(skill.path.name, subject.saved, best)
     # Last, so that a kill before this replays the run instead of losing its proposal.
     artifacts.keep_results(results)
     if results.verdict and results.verdict.is_final:
         artifacts.drop_answers()
-    return outcome_of(skill.path, results, artifacts.folder, proposal)
+    return outcome_of(skill.path, results, artifacts.folder, proposal) | {"diff": diff}
 
 
 def outcome_of(
@@ -97,27 +110,40 @@ def outcome_of(
         "path": str(path),
         "artifacts": folder and str(folder),
         "proposal": proposal,
+        "diff": "",
     }
 
 
-def _offer(app: App, subject: Subject, results: Results) -> Offer:
-    assert results.finalist and results.interval
+def _offer(app: App, subject: Subject, results: Results, change: FileEdit) -> Offer:
+    assert results.finalist and results.interval and results.example
     low, high = results.interval
+    corrections, evidence = subject.job.corrections, Evidence.of(results.held_out)
+    taught = teaching.taught(results, corrections)
+    cited = lessons_in_turn(taught)[: max(_QUOTES, len({c.lesson for c in taught}))]
+    warnings = flags(subject.skill, results.finalist)
+    if subject.is_global:
+        warnings += teaching.local_lessons(app, results, corrections)
+    unseen = [name for name, text in linked_files(subject.skill).items() if text is None]
+    if unseen and not subject.job.runner:
+        warnings.append(f"Tested without {excerpt(', '.join(unseen), 120)}")
     return Offer(
         skill=results.skill,
-        file=kinds.draft(app, subject.skill.path, subject.saved, results.finalist),
+        file=change,
         edits=kinds.keep_edits(app, results.finalist),
         measured=(
-            f"{results.baseline:.0f} → {results.best:.0f} on {len(results.held_out)} unseen cases "
-            f"(gain {low:+.1f} to {high:+.1f}, 95% interval)"
+            f"{results.baseline:.0f} → {results.best:.0f} on {len(evidence.gains)} unseen cases: "
+            f"{evidence.tally} (gain {low:+.1f} to {high:+.1f}, 95% interval)"
         ),
         cost=f"{counted(results.llm_calls, 'model call')}, {counted(results.tokens, 'token')}",
-        flags=results.flags,
+        flags=warnings,
+        cited=[correction.id for correction in cited],
+        patterns=sorted({correction.pattern for correction in taught if correction.pattern}),
+        example=[results.example.request, results.example.before, results.example.after],
     )
 
 
 def _record(
-    app: App, tx: Tx, subject: Subject, results: Results, offer: Offer | None
+    app: App, tx: Tx, subject: Subject, results: Results, offer: Offer | None, diff: str
 ) -> int | None:
     path = subject.skill.path
     proposal = next((run.proposal for run in subject.runs if run.id == results.run), None)
@@ -140,7 +166,7 @@ def _record(
         p_value=results.p_value,
         llm_calls=results.llm_calls,
         tokens=results.tokens,
-        diff=file_edits.diff(app, [offer["file"]]) if offer else "",
+        diff=diff,
         proposal=proposal,
     )
     records.record(tx, run)

@@ -7,7 +7,7 @@ from lessond.app import App
 from lessond.errors import LessondError
 from lessond.evolution import kinds, records
 from lessond.evolution.artifacts import Artifacts
-from lessond.evolution.subjects import artifacts_root, case_id
+from lessond.evolution.subjects import artifacts_root
 from lessond.skills import score_history
 from lessond.store import contents, erasure, proposals, skills
 from lessond.store.database import Row, Tx, stamp
@@ -46,7 +46,7 @@ def forget(app: App, tx: Tx, traces: Traces) -> tuple[list[Path], list[str]]:
             if _could_have_read(corrections, offer["skill"], path, at):
                 proposal_ids.add(proposal.id)
     erasure.erase_proposals_by_id(tx, proposal_ids)
-    return files, [case_id(row) for row in corrections]
+    return files, [records.case_id(row) for row in corrections]
 
 
 def forget_repairs(tx: Tx, traces: Traces) -> None:

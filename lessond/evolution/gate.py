@@ -2,62 +2,37 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from lessond.evolution.artifacts import Paired, RunVerdict
+from lessond.evolution.artifacts import Example, Paired, Results, RunVerdict
 from lessond.evolution.cases import Case
-from lessond.evolution.evaluation import Attempt, Evaluator
-from lessond.evolution.split import Split
-from lessond.llm.replies import unusable
+from lessond.evolution.evaluation import Attempt, Evaluator, Trace
+from lessond.evolution.evidence import ALPHA, Evidence
 from lessond.skills.skill import Skill
-from lessond.text.display import counted
+from lessond.text.redaction import redact
 
-ALPHA = 0.025
-FEWEST_HELD_OUT = 20
+FIRST_LOOK = 20  # families; fewer could show a gain, but would miss what the edits break
+NEXT_LOOK = 12
 
-_FLIPS = 9999
-_TIE = 1e-9
+_WORTHLESS = 1  # points
 _BREAKING_FALL = 20
+_EXAMPLE_HALF = 250  # characters
 
 
-@dataclass(frozen=True)
-class Gain:
-    mean: float
-    low: float  # the 95% interval, which lies above zero exactly when the test passes
-    high: float
-    p_value: float
+def is_shown(evidence: Evidence) -> bool:
+    enough = len(evidence.gains) >= FIRST_LOOK
+    return enough and evidence.mean > _WORTHLESS and evidence.p_value <= ALPHA
 
 
-def sign_flip(differences: Sequence[float]) -> Gain:
-    """Run a one-sided paired sign-flip test by seeded sampling, and invert it for the interval.
-
-    Flipping a subset's signs gives a total at least as high as the real one just when the subset's
-    mean is not above zero. So the means of random subsets give both the p-value and the interval.
-    """
-    chance = random.Random(0)
-    means = []
-    for _ in range(_FLIPS):
-        chosen = chance.getrandbits(len(differences))
-        subset = [value for index, value in enumerate(differences) if chosen >> index & 1]
-        means.append(sum(subset) / len(subset) if subset else 0.0)
-    means.sort()
-    tail = round(ALPHA * (_FLIPS + 1))
-    p_value = (1 + sum(mean <= _TIE for mean in means)) / (1 + _FLIPS)
-    return Gain(fmean(differences), means[tail - 1], means[-tail], p_value)
-
-
-@dataclass(frozen=True)
-class GateDecision:
-    verdict: RunVerdict
-    reason: str
-    gain: Gain
-    held_out: list[Paired]
+def is_hopeless(evidence: Evidence, *, is_last_look: bool) -> bool:
+    """Whether to give up. A first look is too small for that, as it can miss a rare gain."""
+    fewest = FIRST_LOOK if is_last_look else FIRST_LOOK + 1
+    return len(evidence.gains) >= fewest and evidence.mean <= _WORTHLESS
 
 
 class Gate:
-    """Passes the finalist only if its gain is significant and it breaks no correction's case."""
+    """Has both versions answer the same cases afresh."""
 
     def __init__(
         self, evaluator: Evaluator, original: Skill, finalist: Skill, repeats: int
@@ -66,61 +41,68 @@ class Gate:
         self._versions = (original, finalist)
         self._repeats = repeats
 
-    def decide(self, cases: Split) -> GateDecision:
-        held_out = self._compare("Gate: held-out cases", cases.held_out, self._repeats)
-        if len(held_out) < FEWEST_HELD_OUT:
-            raise unusable(f"only {len(held_out)} held-out cases could be scored")
-        gain = sign_flip([pair.gain for pair in held_out.values()])
-        measured = f"{gain.mean:+.1f} points on {counted(len(held_out), 'held-out case')}"
-        if gain.mean <= 0:
-            verdict, reason = RunVerdict.UNCHANGED, f"The best edits did not help: {measured}."
-        elif gain.p_value > ALPHA:
-            verdict = RunVerdict.INCONCLUSIVE
-            reason = f"The best edits gave {measured}, which noise could explain."
-        else:
-            regressions = [case for case in cases.cases if case.is_regression]
-            verdict, reason = self._breakage(regressions, held_out) or (
-                RunVerdict.IMPROVED,
-                f"The edits gave {measured}, more than noise explains.",
-            )
-        return GateDecision(verdict, reason, gain, list(held_out.values()))
+    def look(self, families: Sequence[Sequence[Case]], results: Results) -> None:
+        """Add the scores of these families to the results."""
+        family_of = {case: family[0].origin for family in families for case in family}
+        compared = list(self._compare("Gate: held-out cases", list(family_of), self._repeats))
+        for case, before, after in compared:
+            pair = _paired(before, after, family_of[case])
+            if pair.gain > (results.example.gain if results.example else 0):
+                answers = (_shortened(traces[0].answer) for traces in (before, after))
+                results.example = Example(pair.gain, _shortened(case.scenario), *answers)
+            results.held_out.append(pair)
+        results.families_used += len(families)
 
-    def _breakage(
-        self, cases: Sequence[Case], known: Mapping[str, Paired]
+    def breakage(
+        self, cases: Sequence[Case], held_out: Sequence[Paired]
     ) -> tuple[RunVerdict, str] | None:
         """Refuse the finalist if one of these cases falls twice or cannot be scored."""
-        untried = [case for case in cases if case.id not in known]
-        first = {**known, **self._compare("Gate: regression cases", untried, 1)}
-        doubtful = [case for case in cases if case.id not in first or _fell(first[case.id])]
-        second = self._compare("Gate: confirming a fall", doubtful, self._repeats)
+        first = {pair.case: pair.gain for pair in held_out}
+        first |= self._gains("Gate: regression cases", [c for c in cases if c.id not in first], 1)
+        doubtful = [c for c in cases if c.id not in first or first[c.id] < -_BREAKING_FALL]
+        second = self._gains("Gate: confirming a fall", doubtful, max(2, self._repeats))
         for case in doubtful:
             about = f"the case from a correction of yours that has the id {case.id}."
             if case.id not in second:
                 return RunVerdict.INCONCLUSIVE, f"The best edits could not be checked on {about}"
-            if _fell(second[case.id]):
+            if second[case.id] < -_BREAKING_FALL:
                 return RunVerdict.UNCHANGED, f"The best edits broke {about}"
         return None
 
-    def _compare(self, doing: str, cases: Sequence[Case], repeats: int) -> dict[str, Paired]:
-        """Score both versions, and return the cases on which both could be scored."""
-        # The versions alternate, so that a provider's drift falls on both alike.
+    def _gains(self, doing: str, cases: Sequence[Case], repeats: int) -> dict[str, float]:
+        compared = self._compare(doing, cases, repeats)
+        return {case.id: _paired(before, after).gain for case, before, after in compared}
+
+    def _compare(
+        self, doing: str, cases: Sequence[Case], repeats: int
+    ) -> Iterator[tuple[Case, list[Trace], list[Trace]]]:
+        """Yield each case on which both versions could be scored, with their traces."""
+        # A coin orders each pair, so that a judge's taste for first or last favours neither.
         attempts = [
             Attempt(version, case, f"{doing} {repeat}")
             for repeat in range(repeats)
             for case in cases
-            for version in self._versions
+            for version in random.Random(f"{case.id} {repeat}").sample(self._versions, 2)
         ]
-        scores = defaultdict(list)
+        traces = defaultdict(list)
         for attempt, trace in zip(attempts, self._evaluator.run(doing, attempts), strict=True):
             if trace:
-                scores[attempt.case.id, attempt.skill.text].append(trace.score)
-        pairs = {}
+                traces[attempt.case.id, attempt.skill.text].append(trace)
         for case in cases:
-            before, after = (scores[case.id, version.text] for version in self._versions)
+            before, after = (traces[case.id, version.text] for version in self._versions)
             if before and after:
-                pairs[case.id] = Paired(case.id, fmean(before), fmean(after))
-        return pairs
+                yield case, before, after
 
 
-def _fell(pair: Paired) -> bool:
-    return pair.gain < -_BREAKING_FALL
+def _paired(before: list[Trace], after: list[Trace], family: str = "") -> Paired:
+    case = before[0].case
+    was, now = (fmean(trace.score for trace in side) for side in (before, after))
+    heeded = fmean(t.marks[0].score for t in before), fmean(t.marks[0].score for t in after)
+    return Paired(case.id, was, now, family, case.lesson, heeded if case.lesson else None)
+
+
+def _shortened(text: str) -> str:
+    """Cut out the middle of a long text, since a convention often shows at one end."""
+    text = redact(text).strip()
+    is_long = len(text) > 2 * _EXAMPLE_HALF
+    return f"{text[:_EXAMPLE_HALF]} […] {text[-_EXAMPLE_HALF:]}" if is_long else text

@@ -3,25 +3,29 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
+from datetime import datetime
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
 from lessond.app import App
-from lessond.app.inbox import Answer, Choice, ProposalKind, View
+from lessond.app.inbox import Answer, Choice, ProposalKind, Quote, View
 from lessond.delivery import file_edits
 from lessond.delivery.file_edits import FileEdit
 from lessond.delivery.showing import about_to_change
 from lessond.errors import InputError, LessondError
+from lessond.evolution import records, teaching
 from lessond.evolution.edits import Edit, applied, rebased
 from lessond.store import contents, journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
-from lessond.text.display import counted
+from lessond.text.display import counted, excerpt
 from lessond.text.files import decode
 from lessond.text.redaction import redact
 
 EVOLUTION = "evolution"
 ROLLBACK = "rollback"
+
+_LONGEST_QUOTE = 1000
 
 
 class Offer(TypedDict):
@@ -33,9 +37,13 @@ class Offer(TypedDict):
     measured: str
     cost: str
     flags: list[str]
+    cited: NotRequired[list[str]]  # the ids of some corrections that the edits were seen to meet,
+    patterns: NotRequired[list[int]]  # and their patterns
+    example: NotRequired[list[str]]  # a request, and the answers to it before and after
     reapplied: NotRequired[bool]
     chosen: NotRequired[list[int]]  # once approved: the numbers of the edits,
-    written: NotRequired[FileEdit]  # and the change that those made
+    written: NotRequired[FileEdit]  # the change that those made,
+    closed: NotRequired[teaching.Closed]  # and the patterns that it closed
 
 
 class RollbackDetails(TypedDict):
@@ -95,6 +103,7 @@ class Evolution:
             heading=f"Improve the skill {offer['skill']}",
             text=f"{offer['measured']}. It took {offer['cost']}.",
             notes=tuple(map(redact, _notes(app, proposal))),
+            quotes=tuple(_quotes(tx, offer)),
             answers=(Answer("Apply", files=(about_to_change(Path(change["path"])),)),),
             diff=file_edits.diff(app, [change]),
             attach_diff=True,
@@ -115,7 +124,8 @@ class Evolution:
         path, original = Path(offer["file"]["path"]), _original_of(app, offer)
         written = draft(app, path, original, [edits[number] for number in chosen])
         file_edits.plan(app, tx, proposal.id, [written])
-        proposals.update(tx, proposal.id, details=offer | {"chosen": chosen, "written": written})
+        offer["chosen"], offer["written"] = chosen, written
+        _mark_as_made(app, tx, proposal.id, offer)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
         """Do nothing: `rejected_edits` finds the proposal, and keeps its edits from returning."""
@@ -155,6 +165,7 @@ class Rollback:
         if proposal.state is ProposalState.APPROVED:
             evolved = _target_in_state(tx, proposal, ProposalState.REJECTED)
             file_edits.plan(app, tx, proposal.id, [offer_in(evolved)["written"]])
+            _mark_as_made(app, tx, evolved.id, offer_in(evolved))
             proposals.update(tx, evolved.id, state=ProposalState.APPROVED)
 
 
@@ -183,6 +194,28 @@ def _notes(app: App, proposal: Proposal) -> Iterator[str]:
         yield f"{number}. {'' if number in chosen else '(left out) '}{edit.reason}"
     if proposal.state is ProposalState.OPEN and len(edits) > 1:
         yield f"For some only: /approve {proposal.id} 1,2 here, or --edits 1,2 in a terminal."
+    for label, text in zip(("Asked", "Before", "After"), offer.get("example", ()), strict=False):
+        yield f"{label}: {text}"
+
+
+def _names(offer: Offer) -> set[str]:
+    return {offer["skill"], Path(offer["file"]["path"]).parent.name}
+
+
+def _quotes(tx: ReadTx, offer: Offer) -> Iterator[Quote]:
+    cited = {name.partition(":")[0] for name in offer.get("cited", ())}
+    for row in reversed(records.corrections(tx, _names(offer))):
+        if row["nth"] == 1 and records.case_id(row) in cited:
+            at = datetime.fromisoformat(row["at"])
+            yield Quote(at, row["agent"], row["project"], excerpt(row["text"], _LONGEST_QUOTE))
+
+
+def _mark_as_made(app: App, tx: Tx, proposal_id: int, offer: Offer) -> None:
+    # The lessons were seen to hold with all the edits, so with only some their patterns stay open.
+    is_whole = len(offer["chosen"]) == len(_edits_of(app, offer))
+    taught = offer.get("patterns", []) if is_whole else []
+    offer["closed"] = teaching.close(app, tx, taught, _names(offer), proposal_id)
+    proposals.update(tx, proposal_id, details=offer)
 
 
 def _propose_again(app: App, tx: Tx, offer: Offer) -> str:
@@ -202,6 +235,7 @@ def _propose_again(app: App, tx: Tx, offer: Offer) -> str:
 
 def _take_back(app: App, tx: Tx, evolved: Proposal) -> None:
     file_edits.take_back(app, tx, evolved.id, [offer_in(evolved)["written"]])
+    teaching.reopen(app, tx, offer_in(evolved).get("closed", {}), evolved.id)
 
 
 def _target_in_state(tx: ReadTx, rollback: Proposal, state: ProposalState) -> Proposal:

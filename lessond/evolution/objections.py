@@ -72,8 +72,8 @@ def _objections(
         yield "It is not in the skill's language."
     if _secrets(new) - _secrets(old) or new.count(MARKER) > old.count(MARKER):
         yield "It adds a secret."
-    if (_runs(added) - _runs(old)) & _runs(" ".join(map(_wording, shown))):
-        yield "It copies text from a test case. State the general rule, in other words."
+    if (_runs(added) - _runs(old)) & _runs(" ".join(case.scenario for case in shown)):
+        yield "It copies text from a request. State the general rule."
     if any(_is_same(edit, rejected) for edit in edits for rejected in job.rejected):
         yield "The user has rejected this edit before."
     yield from _lower_scores(job, edited)
@@ -101,11 +101,6 @@ def _fixed_keys(skill: Skill) -> dict[str, object]:
 
 def _secrets(text: str) -> set[str]:
     return {text[secret.start : secret.end] for secret in find_secrets(text)}
-
-
-def _wording(case: Case) -> str:
-    # A literal is what the answer must hold to the letter, so the skill may have to spell it out.
-    return " ".join([case.scenario, *(s.text for s in case.good + case.bad if s.check == "judge")])
 
 
 def _runs(text: str) -> set[bytes]:

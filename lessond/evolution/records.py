@@ -1,5 +1,7 @@
 """Stores the corrections that were made while a skill was in use, and the past runs."""
 
+import hashlib
+import json
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -53,9 +55,25 @@ def keep_corrections(tx: Tx) -> None:
 
 
 def corrections(tx: ReadTx, names: Collection[str]) -> list[Row]:
-    """Return the corrections of a skill with any of these names, newest first."""
-    sql = f"SELECT * FROM skill_corrections WHERE skill IN ({_marks(names)}) ORDER BY at DESC"
+    """Return the corrections of a skill with any of these names, newest first.
+
+    A message that gave several lessons has a row for each.
+    """
+    sql = f"""
+        SELECT said.*, seen.pattern_id, seen.quote, patterns.rule,
+            row_number() OVER (PARTITION BY agent, message ORDER BY seen.id) AS nth
+        FROM skill_corrections AS said
+        LEFT JOIN sightings AS seen USING (agent, message)
+        LEFT JOIN patterns ON patterns.id = seen.pattern_id
+        WHERE said.skill IN ({_marks(names)}) ORDER BY said.at DESC, nth
+        """
     return rows(tx, sql, *names)
+
+
+def case_id(correction: Row) -> str:
+    """Return the id of the case that a correction becomes."""
+    said = json.dumps([correction["agent"], correction["message"]])
+    return hashlib.sha256(said.encode()).hexdigest()[:16]
 
 
 def forget_corrections(

@@ -10,22 +10,24 @@ from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch, ProposalFn
-from gepa.core.result import GEPAResult
 from pydantic import BaseModel, Field
 
 from lessond.config.llm import Role
 from lessond.evolution.artifacts import Round
 from lessond.evolution.calls import Calls, EvolutionJob, instructions, tagged
+from lessond.evolution.case_writing import lessons_in
 from lessond.evolution.cases import Case
 from lessond.evolution.edits import Edit, UnplacedEditError, applied, with_replacement
 from lessond.evolution.evaluation import Attempt, Evaluator, Trace
+from lessond.evolution.linked import with_linked_files
 from lessond.evolution.objections import objection, room_to_grow
+from lessond.evolution.split import lessons_in_turn
 from lessond.llm.errors import BadReplyError
 from lessond.llm.replies import parse_json, unusable
 from lessond.text.display import excerpt
 from lessond.text.redaction import redact
 
-TRACES_SHOWN = 4
+TRACES_SHOWN = 6
 Candidate = dict[str, str]
 
 _LONGEST_ANSWER = 4000
@@ -33,7 +35,8 @@ _LONGEST_REASON = 200
 _REJECTIONS_SHOWN = 20
 _SKILL = "skill"  # the one component of gepa's candidates
 _FLAWLESS = 95
-_POINTS_AN_EDIT = 1  # what each edit must earn, so that idle ones do not ride along
+_POINTS_AN_EDIT = 3  # what each edit must earn on every case, so that idle ones do not ride along
+_UNHEEDED = 80
 _UNUSABLE_ROUNDS = 2
 
 
@@ -54,7 +57,8 @@ class _Abort(BaseException):
 class Search:
     """One search, which is also gepa's adapter, proposer and logger.
 
-    It keeps nothing on disk. A resumed run replays it from the cached replies.
+    Creating one tries the skill as it is. It keeps nothing on disk.
+    A resumed run replays it from the cached replies.
     """
 
     propose_new_texts: ProposalFn | None = None  # gepa looks here before it looks at its argument
@@ -63,27 +67,42 @@ class Search:
         self, job: EvolutionJob, cases: Sequence[Case], calls: Calls, evaluator: Evaluator
     ) -> None:
         self._job = job
-        self._cases = list(cases)
+        self.cases = list(cases)
         self._calls = calls
         self._evaluator = evaluator
         self._edits: dict[str, tuple[Edit, ...]] = {job.skill.text: ()}
         self._traces: dict[str, dict[str, Trace]] = {}
         self._unusable = 0
+        self._is_blameless = False  # the model has found nothing more to edit
         self.rounds: list[Round] = []
+        self._best = job.skill.text
+        self._evaluate(job.skill.text, "Trying the skill as it is")
+        self.cases = [case for case in cases if case.id in self._traces[job.skill.text]]
 
-    def finalist(self, may_continue: Callable[[], bool]) -> tuple[Edit, ...]:
-        """Return the best edits found, if any. `may_continue` is asked before each round."""
-        original = self._job.skill.text
-        self._evaluate(original, "Trying the skill as it is")
-        self._cases = [case for case in self._cases if case.id in self._traces[original]]
+    @property
+    def best(self) -> tuple[Edit, ...]:
+        return self._edits[self._best]
+
+    @property
+    def is_flawless(self) -> bool:
+        return self._passes(self._job.skill.text)
+
+    @property
+    def unheeded_lessons(self) -> list[str]:
+        traces = self._traces[self._job.skill.text].values()
+        failed = (t.case.lesson for t in traces if t.case.lesson and t.marks[0].score < _UNHEEDED)
+        return list(dict.fromkeys(failed))
+
+    def play(self, may_continue: Callable[[], bool]) -> None:
+        """Look for better edits. `may_continue` is asked before each round."""
         try:
-            found: GEPAResult[str, int] = optimize(
-                {_SKILL: original},
-                self._cases,
+            optimize(
+                {_SKILL: self._job.skill.text},
+                self.cases,
                 adapter=self,
                 custom_candidate_proposer=self._propose,
                 # Every round sees every case: on a few, noise would decide what is kept.
-                reflection_minibatch_size=len(self._cases),
+                reflection_minibatch_size=len(self.cases),
                 skip_perfect_score=False,
                 stop_callbacks=lambda gepa_state: not may_continue() or self._is_finished(),
                 logger=self,
@@ -93,12 +112,9 @@ class Search:
             raise abort.args[0] from None
         if self._unusable and self._unusable == len(self.rounds):
             raise unusable("it proposed no usable edit")
-        texts = [candidate[_SKILL] for candidate in found.candidates]
-        best = max(texts, key=lambda t: self.score(t) - _POINTS_AN_EDIT * len(self._edits[t]))
-        return self._edits[best]
 
     def score(self, text: str) -> float:
-        return fmean(self._trace(text, case).score for case in self._cases)
+        return fmean(self._trace(text, case).score for case in self.cases)
 
     # What gepa calls
 
@@ -115,8 +131,9 @@ class Search:
         components_to_update: list[str],
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         ranked = sorted(eval_batch.trajectories or [], key=lambda trace: trace.score)
-        weak = [trace for trace in ranked[:TRACES_SHOWN] if trace.score < _FLAWLESS]
-        return {_SKILL: [{"trace": trace} for trace in weak]}
+        weak = {trace.case: trace for trace in ranked if trace.score < _FLAWLESS}
+        shown = [weak[case] for case in lessons_in_turn(list(weak))[:TRACES_SHOWN]]
+        return {_SKILL: [{"trace": trace} for trace in shown]}
 
     def _propose(
         self,
@@ -136,29 +153,76 @@ class Search:
 
     def _play_round(self, parent: str, worst: list[Trace]) -> str | None:
         try:
-            edits = _ask_for_edits(self._calls, self._job, self._edits[parent], worst, self.rounds)
-        except (BadReplyError, UnplacedEditError) as error:
-            self._unusable += isinstance(error, BadReplyError)
+            replacements = self._ask_for_edits(parent, worst)
+        except BadReplyError as error:
+            self._unusable += 1
             self.rounds.append(Round((), f"Not tried. {error}"))
             return None
+        self._is_blameless = not replacements
+        edits, refusals = self._acceptable(self._edits[parent], replacements)
         reasons = tuple(edit.reason for edit in edits if edit not in self._edits[parent])
         child = applied(self._job.skill.text, edits)
-        refusal = "It changes nothing that is new." if child in self._edits else None
-        if refusal := refusal or objection(self._job, edits, self._cases):
-            self.rounds.append(Round(reasons, f"Not tried. {refusal}"))
+        if child in self._edits:
+            self.rounds.append(Round(reasons, "There was nothing new to try.", refused=refusals))
             return None
         self._edits[child] = edits
         self._evaluate(child, f"Round {len(self.rounds) + 1}: trying the edits")
-        kept = self.score(child) > self.score(parent)
+        if kept := self._beats(child, self._best):
+            self._best = child
         outcome = "The answers scored higher." if kept else "The answers scored no higher."
-        self.rounds.append(Round(reasons, outcome, round(self.score(child), 1), kept))
+        self.rounds.append(Round(reasons, outcome, round(self.score(child), 1), kept, refusals))
         return child
+
+    def _ask_for_edits(self, text: str, worst: Sequence[Trace]) -> list[_Replacement]:
+        job, calls, number = self._job, self._calls, len(self.rounds) + 1
+        failed = [f"{' '.join(r.reasons)} Outcome: {r.outcome}" for r in self.rounds if not r.kept]
+        failed += [refusal for played in self.rounds for refusal in played.refused]
+        prompt = f"{with_linked_files(job.skill.with_text(text))}\n\n" + tagged(
+            lessons=lessons_in(self.cases, job.corrections),
+            weak_answers="\n\n".join(map(_shown, worst)),
+            failed_attempts="\n".join(f"- {line}" for line in failed),
+            rejected_by_the_user="\n".join(map(_rejection, job.rejected[-_REJECTIONS_SHOWN:])),
+        )
+        # In characters of the kind that the skill is written in, since a model cannot count bytes.
+        room = room_to_grow(job, text) * len(text) // len(text.encode())
+        prompt += f"\n\nTogether, your edits may add at most {max(0, room)} characters."
+        (reply,) = calls.each(
+            f"Round {number}: reflecting",
+            lambda name: calls.ask(Role.REFLECT, instructions("reflect"), prompt, _parsed, name),
+            [f"round {number}"],
+        )
+        if isinstance(reply, Exception):
+            raise reply
+        return reply.edits
+
+    def _acceptable(
+        self, edits: tuple[Edit, ...], replacements: Sequence[_Replacement]
+    ) -> tuple[tuple[Edit, ...], tuple[str, ...]]:
+        """Add each replacement that draws no objection, and say why the others were refused."""
+        refusals = []
+        for given in replacements:
+            reason = excerpt(redact(given.reason), _LONGEST_REASON)
+            find, new = (part.replace("\r\n", "\n") for part in (given.find or "", given.replace))
+            try:
+                more = with_replacement(self._job.skill.text, edits, find, new, reason)
+                refusal = objection(self._job, more, self.cases)
+            except UnplacedEditError as error:
+                more, refusal = edits, str(error)
+            if refusal:
+                refusals.append(f"{reason} Refused: {refusal}")
+            else:
+                edits = more
+        return edits, tuple(refusals)
+
+    def _beats(self, text: str, rival: str) -> bool:
+        """Compare by squared differences, so that noise on many cases hides no fix to a few."""
+        gains = (self._trace(text, c).score - self._trace(rival, c).score for c in self.cases)
+        extra = len(self._edits[text]) - len(self._edits[rival])
+        return fmean(gain * abs(gain) for gain in gains) > extra * _POINTS_AN_EDIT**2
 
     def _evaluate(self, text: str, doing: str) -> None:
         skill = self._job.skill.with_text(text)
-        traces = self._evaluator.run(
-            doing, [Attempt(skill, case, "search") for case in self._cases]
-        )
+        traces = self._evaluator.run(doing, [Attempt(skill, case, "search") for case in self.cases])
         self._traces[text] = {trace.case.id: trace for trace in traces if trace}
 
     def _trace(self, text: str, case: Case) -> Trace:
@@ -167,46 +231,10 @@ class Search:
 
     def _is_finished(self) -> bool:
         """Whether to stop early. gepa would spend every round on a skill with nothing to fix."""
-        return self._unusable >= _UNUSABLE_ROUNDS or any(
-            all(self._trace(text, case).score >= _FLAWLESS for case in self._cases)
-            for text in self._traces
-        )
+        return self._unusable >= _UNUSABLE_ROUNDS or self._is_blameless or self._passes(self._best)
 
-
-def _ask_for_edits(
-    calls: Calls,
-    job: EvolutionJob,
-    parent: Sequence[Edit],
-    worst: Sequence[Trace],
-    earlier: Sequence[Round],
-) -> tuple[Edit, ...]:
-    """Have the model add edits to the parent's. Raises if one of them cannot be placed."""
-    text = applied(job.skill.text, parent)
-    failed = (r for r in earlier if not r.kept)
-    prompt = tagged(
-        skill=text,
-        weak_answers="\n\n".join(map(_shown, worst)),
-        failed_attempts="\n".join(f"- {' '.join(r.reasons)} Outcome: {r.outcome}" for r in failed),
-        rejected_by_the_user="\n".join(map(_rejection, job.rejected[-_REJECTIONS_SHOWN:])),
-    )
-    # In characters of the kind that the skill is written in, since a model cannot count bytes.
-    room = room_to_grow(job, text) * len(text) // len(text.encode())
-    prompt += f"\n\nTogether, your edits may add at most {max(0, room)} characters."
-    reply = calls.each(
-        f"Round {len(earlier) + 1}: reflecting",
-        lambda name: calls.ask(Role.REFLECT, instructions("reflect"), prompt, _parsed, name),
-        [f"round {len(earlier)}"],
-    )[0]
-    if isinstance(reply, Exception):
-        raise reply
-    edits = tuple(parent)
-    for replacement in reply.edits:
-        reason = excerpt(redact(replacement.reason), _LONGEST_REASON)
-        find, new = (
-            part.replace("\r\n", "\n") for part in (replacement.find or "", replacement.replace)
-        )
-        edits = with_replacement(job.skill.text, edits, find, new, reason)
-    return edits
+    def _passes(self, text: str) -> bool:
+        return all(self._trace(text, case).score >= _FLAWLESS for case in self.cases)
 
 
 def _parsed(reply: str) -> _Reply:

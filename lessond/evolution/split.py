@@ -1,63 +1,74 @@
-"""Divides cases between the search and the gate, so that the gate's are new to the search."""
+"""Divides the real cases between the search and the gate, so that each lesson is on both sides."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeVar
 
-from lessond.evolution.cases import Case, CaseSource
+from lessond.evolution.cases import Case, Correction
 from lessond.text.words import words
 
 FEWEST_SEARCH_CASES = 4
 
 _TWIN_OVERLAP = 0.7
 
+Taught = TypeVar("Taught", Case, Correction)
+
 
 @dataclass(frozen=True)
 class Split:
     search: tuple[Case, ...] = ()
     held_out: tuple[Case, ...] = ()
-    spare: tuple[Case, ...] = ()  # real cases for which neither side has room
+    spare: tuple[Case, ...] = ()  # real cases for which the search has no room
 
     @property
     def cases(self) -> tuple[Case, ...]:
         return self.search + self.held_out + self.spare
 
 
-def split(cases: Sequence[Case], seen: Collection[str], search: int, held_out: int) -> Split:
-    """Fill each side up to its size, earlier cases first. No origin in `seen` is held out."""
+def split(cases: Sequence[Case], seen: Collection[str], room: int) -> Split:
+    """Alternate each lesson's cases between the sides. No origin in `seen` is held out.
+
+    The search goes first, since it cannot fix what it never sees. It takes `room` cases at most.
+    """
     searched: list[Case] = []
     gated: list[Case] = []
-    fresh = []
-    for group in _groups(list({case.id: case for case in cases}.values())):
-        if any(case.origin in seen for case in group):
-            searched += group
-        elif not _real(group):
-            fresh.append(group)
-        # Real cases alternate between the sides, starting with the search, which learns from them.
-        elif len(gated) < min(held_out, len(_real(searched))):
-            gated += group
-        else:
-            searched += group
-    # Origins are digests, so this shuffles the writers' batches together.
-    for group in sorted(fresh, key=lambda group: group[0].origin):
-        to_gate = len(searched) >= FEWEST_SEARCH_CASES and len(gated) < held_out
-        (gated if to_gate else searched).extend(group)
-    # Some room is left for generated cases, which show what an edit does to ordinary work.
-    real, room = _real(searched), search * 2 // 3
-    ranked = [*real[:room], *(case for case in searched if case not in real), *real[room:]]
-    spare = _real(ranked[search:] + gated[held_out:])
-    return Split(tuple(ranked[:search]), tuple(gated[:held_out]), tuple(spare))
+    grouped = families(list({case.id: case for case in cases}.values()))
+    used = [family for family in grouped if any(case.origin in seen for case in family)]
+    for family in used + [family for family in grouped if family not in used]:
+        lead = Counter(case.lesson for case in searched) - Counter(case.lesson for case in gated)
+        is_spared = family not in used and all(lead[case.lesson] for case in family)
+        (gated if is_spared else searched).extend(family)
+    ranked = lessons_in_turn(searched)
+    return Split(tuple(ranked[:room]), tuple(gated), tuple(ranked[room:]))
+
+
+def lessons_in_turn(items: Sequence[Taught]) -> list[Taught]:
+    """Put the first of every lesson before any second, so that a limit cuts no rare lesson."""
+    turns = [sum(e.lesson == item.lesson for e in items[:n]) for n, item in enumerate(items)]
+    return [items[n] for n in sorted(range(len(items)), key=turns.__getitem__)]
 
 
 def overlap(first: set[str], second: set[str]) -> float:
     return len(first & second) / (len(first | second) or 1)
 
 
-def _real(cases: Sequence[Case]) -> list[Case]:
-    return [case for case in cases if case.source is not CaseSource.GENERATED]
+def without_twins(new: Sequence[Case], known: Sequence[Case]) -> list[Case]:
+    """Drop each new case that has nearly the scenario of a known or an earlier one."""
+    worded = [words(case.scenario) for case in known]
+    origins = {case.origin for case in known}
+    kept = []
+    for case in new:
+        own = words(case.scenario)
+        if case.origin not in origins and all(overlap(own, w) < _TWIN_OVERLAP for w in worded):
+            kept.append(case)
+            worded.append(own)
+            origins.add(case.origin)
+    return kept
 
 
-def _groups(cases: Sequence[Case]) -> list[list[Case]]:
+def families(cases: Sequence[Case]) -> list[list[Case]]:
     """Group cases by origin, and join the groups that hold nearly the same scenario."""
     leader = {case.origin: case.origin for case in cases}
     worded = [(case.origin, words(case.scenario)) for case in cases]

@@ -29,6 +29,7 @@ class Subject:
     saved: bytes  # the file, as the job's skill was read from it
     artifacts: Artifacts
     corrected_at: list[datetime]
+    is_global: bool  # agents load it in every project
     runs: list[PastRun]  # newest first
 
     @property
@@ -56,8 +57,8 @@ def load_subject(app: App, path: Path) -> Subject:
     with app.store.read() as tx:
         # One file reached by two paths is one skill, under the path that agents know it by.
         real = os.path.realpath(skill.path)
-        installed = (s.path for s in skills.every(tx) if os.path.realpath(s.path) == real)
-        skill = Skill(next(installed, skill.path), skill.text, skill.files)
+        installed = next((s for s in skills.every(tx) if os.path.realpath(s.path) == real), None)
+        skill = Skill(installed.path if installed else skill.path, skill.text, skill.files)
         names = {skill.name, skill.folder.name}
         corrections = records.meant_for(tx, skill.path, records.corrections(tx, names))
         projects = Projects(app)
@@ -81,26 +82,26 @@ def load_subject(app: App, path: Path) -> Subject:
         shlex.split(settings.runner),
         app.env,
     )
-    corrected_at = [datetime.fromisoformat(row["at"]) for row in corrections]
-    return Subject(job, saved, Artifacts(folder), corrected_at, runs)
+    corrected_at = [datetime.fromisoformat(row["at"]) for row in corrections if row["nth"] == 1]
+    is_global = not (installed and installed.project)
+    return Subject(job, saved, Artifacts(folder), corrected_at, is_global, runs)
 
 
 def artifacts_root(app: App) -> Path:
     return app.folders.data / "evolution"
 
 
-def case_id(correction: Row) -> str:
-    return fingerprint(correction["agent"], correction["message"])
-
-
 def _correction(row: Row) -> Correction:
-    agent = row["agent"]
+    agent, quote = row["agent"], row["quote"] or ""
     return Correction(
-        id=case_id(row),
+        id=records.case_id(row) + (f":{row['nth']}" if row["nth"] > 1 else ""),
         conversation=fingerprint(agent, row["conversation"]),
         request=row["request"] or "",
         answer=row["previous"],
-        text=row["text"],
+        text=row["text"] if row["nth"] == 1 or quote in row["text"] else quote,
+        project=row["project"],
+        pattern=row["pattern_id"],
+        rule=row["rule"] or "",
     )
 
 

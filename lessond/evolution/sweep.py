@@ -80,12 +80,13 @@ def run_slot(app: App) -> None:
 
 
 def _is_promising(app: App, subject: Subject) -> bool:
-    """Whether the skill has new evidence, or has been edited and has not plateaued."""
+    """Whether the skill has new evidence, awaits a retest, or was edited short of a plateau."""
     with app.store.read() as tx:
         if kinds.proposals_for(tx, subject.skill.path, ProposalState.OPEN):
             return False
     runs = [run for run in subject.runs if RunVerdict(run.verdict).is_final]
-    if not runs or runs[0].evidence != subject.evidence:
+    last = subject.artifacts.results()
+    if not runs or runs[0].evidence != subject.evidence or (last and last.awaits_retest):
         return True
     fruitless = [run for run in runs[:_PLATEAU_RUNS] if run.verdict != RunVerdict.IMPROVED]
     return runs[0].version != subject.version and len(fruitless) < _PLATEAU_RUNS

@@ -122,7 +122,7 @@ def nearly_evolved(home):
     """Stopped a few calls from the end, since a whole run after each kill would be slow."""
 
     def stop_late(doing, done, total):
-        if len(home.model.requests) >= 94:
+        if len(home.model.requests) >= 56:
             raise KeyboardInterrupt
 
     home.model.requests.clear()
@@ -221,6 +221,8 @@ def content(file):
             return archive.testzip(), sorted(archive.namelist())
     if file.name in ("lessond.db", "report.html", "results.json"):
         return file.stat().st_size > 0
+    if file.name == "notice.json":  # it also holds a time
+        return json.loads(file.read_text()).get("text")
     return file.read_text()
 
 

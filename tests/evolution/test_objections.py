@@ -31,6 +31,7 @@ description: 部署商店。当用户要求发布或上线时使用。
 3. 删除旧版本之前，先向用户确认。
 """
 SCENARIO = "Please ship the checkout service to the staging cluster before the Friday demo starts"
+RULE = "Name the person who is on call, and link the dashboard, in every announcement"
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
@@ -42,7 +43,7 @@ def edited(text, find, new):
 def refusal(text, find, new):
     skill, edits = edited(text, find, new)
     job = EvolutionJob(skill, Limits(1, 4, 20, 1, 0.2, 1), private_terms=["Bluebird"])
-    return objection(job, edits, [new_case(CaseSource.USER, SCENARIO, (Signal("It ships"),))])
+    return objection(job, edits, [new_case(CaseSource.USER, SCENARIO, (Signal(RULE),))])
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,10 @@ def test_a_short_skill_may_lose_a_wrong_example():
     wrong = 'in the past tense, such as "fix: Fixed the login redirect."'
     text = f"{head}1. Write the subject {wrong}\n2. Keep the subject within 60 characters.\n"
     assert refusal(text, wrong, "in the imperative mood, with no full stop.") is None
+
+
+def test_an_edit_may_state_a_rule_in_a_signals_words():
+    assert refusal(ENGLISH, "", f"5. {RULE}.") is None
 
 
 def test_a_plain_edit_passes_unflagged():

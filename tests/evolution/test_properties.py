@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -7,30 +8,39 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lessond.evolution.aftercare import chance_of_rise
+from lessond.evolution.artifacts import Paired
 from lessond.evolution.cases import CaseSource, Signal, new_case
 from lessond.evolution.edits import UnplacedEditError, applied, rebased, with_replacement
-from lessond.evolution.gate import ALPHA, sign_flip
+from lessond.evolution.evidence import ALPHA, Evidence
 from lessond.evolution.split import split
 
 GOOD = (Signal("It works"),)
 
 
 @settings(max_examples=25)
-@given(st.lists(st.integers(-20, 40), min_size=1, max_size=10))
-def test_sampled_sign_flips_agree_with_trying_them_all(differences):
-    flips = list(product((1, -1), repeat=len(differences)))
-    totals = (sum(s * d for s, d in zip(signs, differences, strict=True)) for signs in flips)
-    exact = sum(total >= sum(differences) for total in totals) / len(flips)
-    gain = sign_flip(differences)
-    assert gain.p_value == pytest.approx(exact, abs=0.02)
-    assert (gain.low > 0) == (gain.p_value <= ALPHA)
+@given(st.lists(st.integers(0, 100), min_size=10, max_size=10))
+def test_chance_passes_one_time_in_forty_at_most_though_every_case_is_a_look(sizes):
+    def ever_passes(signs):
+        gains = [sign * size for sign, size in zip(signs, sizes, strict=True)]
+        return any(Evidence(gains[:n]).p_value <= ALPHA for n in range(6, 11))
+
+    assert sum(map(ever_passes, product((1, -1), repeat=10))) <= ALPHA * 2**10
+
+
+def test_a_family_counts_once():
+    pairs = [Paired(f"c{n}", 0, 100, family=f"f{n % 3}") for n in range(30)]
+    assert Evidence.of(pairs).p_value > ALPHA
+    assert Evidence.of(pairs).tally == "3 better, 0 worse, 0 tied"
+
+
+def test_ties_cost_a_gain_nothing():
+    assert Evidence([100] * 7 + [0] * 90).p_value == Evidence([100] * 7).p_value < ALPHA
 
 
 def test_the_interval_is_about_as_wide_as_students():
     chance = random.Random(1)
-    gain = sign_flip([chance.gauss(10, 10) for _ in range(100)])
-    assert gain.low < gain.mean < gain.high
-    assert gain.high - gain.low == pytest.approx(2 * 1.98, rel=0.15)
+    low, high = Evidence([chance.gauss(10, 10) for _ in range(100)]).interval
+    assert high - low == pytest.approx(2 * 1.98, rel=0.15)
 
 
 def test_fishers_test_gives_the_tea_tasters_odds():
@@ -39,19 +49,21 @@ def test_fishers_test_gives_the_tea_tasters_odds():
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(CaseSource), st.integers(0, 15)), max_size=60),
+    st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 15)), max_size=40),
     st.integers(0, 10),
 )
-def test_no_origin_straddles_the_split_and_no_real_case_is_lost(drawn, used):
-    cases = [new_case(s, f"case{n}", GOOD, family=f"f{f}") for n, (s, f) in enumerate(drawn)]
+def test_every_lesson_is_searched_on_no_origin_straddles_and_no_case_is_lost(drawn, used):
+    cases = [
+        replace(new_case(CaseSource.CORRECTION, f"case{n}", GOOD, family=f"f{f}"), lesson=lesson)
+        for n, (lesson, f) in enumerate(drawn)
+    ]
     seen = {case.origin for case in cases[:used]}
-    sides = split(cases, seen, search=8, held_out=20)
+    sides = split(cases, seen, room=4)
     held_out = {case.origin for case in sides.held_out}
     assert held_out.isdisjoint(seen | {case.origin for case in sides.search})
-    assert len(sides.search) <= 8
-    assert len(sides.held_out) <= 20
-    assert len(set(sides.cases)) == len(sides.cases)
-    assert {case for case in cases if case.source is not CaseSource.GENERATED} <= set(sides.cases)
+    assert len(sides.search) <= 4
+    assert {case.lesson for case in sides.search} == {case.lesson for case in cases}
+    assert sorted(case.id for case in sides.cases) == sorted(case.id for case in cases)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +74,7 @@ def test_near_twins_of_different_origins_stay_together(text):
     cases = [
         new_case(CaseSource.USER, scenario, GOOD) for scenario in (text, f"{text} now", "Other")
     ]
-    sides = split(cases, (), search=8, held_out=20)
+    sides = split(cases, (), room=8)
     assert (sides.search, sides.held_out) == (tuple(cases[:2]), (cases[2],))
 
 

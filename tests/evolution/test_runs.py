@@ -1,7 +1,9 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -73,22 +75,115 @@ def test_held_out_cases_are_used_for_one_gate_only(home, skill, model):
     assert len(home.inbox()) == 1
 
 
-@pytest.mark.parametrize(("helped", "verdict"), [(0, "unchanged"), (3, "inconclusive")])
-def test_a_gain_that_the_gate_does_not_confirm_is_not_proposed(home, skill, model, helped, verdict):
+def helping_only(home, model, places):
+    """Have the edits help in the search, and at the gate only on the cases at these places."""
+
     def actor(request):
-        unhelped = [case["scenario"] for case in cases(home, "held_out")[helped:]]
-        return "More" if request.prompt in unhelped else Script().actor(request)
+        held_out = [case["scenario"] for case in cases(home, "held_out")]
+        is_helped = request.prompt not in held_out or held_out.index(request.prompt) in places
+        return Script().actor(request) if is_helped else "More"
 
     model.script.actor = actor
-    assert evolve(home, skill)["verdict"] == verdict
-    assert home.inbox() == []
+
+
+def test_edits_that_do_not_help_at_the_gate_are_dropped_at_the_second_look(home, skill, model):
+    home.configure(evolution={"held_out_cases": 100})
+    helping_only(home, model, ())
+    outcome = evolve(home, skill)
+    assert (outcome["verdict"], home.inbox()) == ("unchanged", [])
+    assert "0 better, 0 worse, 32 tied" in outcome["reason"]
     assert patch(home).read_bytes() == b""
     assert patch(home).with_name("best_skill.md").read_bytes() == skill.read_bytes()
 
 
+def test_the_gate_goes_on_until_a_rare_gain_is_clear_and_no_longer(home, skill, model):
+    home.configure(evolution={"held_out_cases": 100})
+    helping_only(home, model, range(0, 100, 6))
+    outcome = evolve(home, skill)
+    assert outcome["verdict"] == "improved"
+    assert "8 better, 0 worse, 36 tied" in outcome["reason"]
+
+
+def test_unproven_edits_are_kept_and_retested_on_fresh_cases(home, skill, model):
+    helping_only(home, model, range(0, 100, 5))
+    first = evolve(home, skill)
+    assert (first["verdict"], home.inbox()) == ("inconclusive", [])
+    assert "+2. Put breaking changes first." in first["diff"]
+    assert b"changes first" in patch(home).read_bytes()
+    tried = {request.prompt for request in asked(model, "actor")}
+    model.requests.clear()
+    second = evolve(home, skill)
+    assert (second["verdict"], asked(model, "reflect")) == ("improved", [])
+    assert "7 better, 0 worse, 25 tied" in second["reason"]
+    assert tried.isdisjoint(request.prompt for request in asked(model, "actor"))
+
+
+def test_edits_are_dropped_after_two_retests(home, skill, model):
+    helping_only(home, model, (0, 1, 2))
+    verdicts = [evolve(home, skill)["verdict"] for _ in range(3)]
+    assert verdicts == ["inconclusive", "inconclusive", "unchanged"]
+
+
+def test_edits_are_not_retested_on_a_skill_that_has_changed(home, skill, model):
+    helping_only(home, model, (0, 1, 2))
+    evolve(home, skill)
+    skill.write_text(skill.read_text().replace("# Release", "Mine.\n# Release"))
+    assert "on 20 held-out cases" in evolve(home, skill)["reason"]
+    assert len(asked(model, "reflect")) == 2
+
+
+def test_the_actor_and_the_writers_get_the_linked_files_and_no_others(home, model):
+    skill = home.add_skill(
+        "release-notes", f"{BODY}5. Follow `examples/`, with `.env` and `evals/`.\n"
+    )
+    files = {
+        "examples/minor.md": "In the style of tone.md",
+        "tone.md": "Be cheerful",
+        "examples/huge.md": "Too long. " * 3000,
+        "unlinked.md": "Private",
+        ".env": "Private",
+        "evals/answers.md": "Private",
+    }
+    for name, text in files.items():
+        (skill.parent / name).parent.mkdir(exist_ok=True)
+        (skill.parent / name).write_text(text)
+    proposal = evolve(home, skill)["proposal"]
+    for role in ("actor", "cases", "reflect"):
+        sent = asked(model, role)[0].system + asked(model, role)[0].prompt
+        assert "Be cheerful" in sent
+        assert "Private" not in sent
+    assert "⚠ Tested without examples/huge.md" in home.show(proposal)["notes"]
+
+
+def test_a_skill_that_needs_tools_is_not_judged_without_them(home, skill, model):
+    model.script.cases = lambda request: {"needs_tools": "It drives a browser."}
+    outcome = evolve(home, skill)
+    assert (outcome["verdict"], outcome["baseline"], outcome["llm_calls"]) == (
+        "inconclusive",
+        None,
+        1,
+    )
+    assert "cannot be judged without tools: It drives a browser. Set" in outcome["reason"]
+
+
+def test_a_refused_edit_does_not_take_the_others_with_it(home, skill, model):
+    model.script.edits = [{**FIX, "find": "absent"}, {**FIX, "find": "name: rel"}, FIX]
+    assert "+2. Put breaking changes first." in evolve(home, skill)["diff"]
+
+
+def test_the_estimate_goes_by_what_the_skill_cost_before(home, skill, model):
+    guessed = evolving.estimate(home.app, subjects.load_subject(home.app, skill))[
+        "estimated_tokens"
+    ]
+    spent = evolve(home, skill)["tokens"]
+    found = evolving.estimate(home.app, subjects.load_subject(home.app, skill))
+    assert found["estimated_tokens"] < guessed / 2
+    assert found["estimated_tokens"] > spent
+
+
 def test_a_skill_that_passes_every_case_costs_no_search(home, skill, model):
     skill.write_text(skill.read_text().replace("last", "first"))
-    assert evolve(home, skill)["verdict"] == "unchanged"
+    assert evolve(home, skill)["reason"] == "The skill passed the 4 cases that it was tried on."
     assert (len(asked(model, "actor")), asked(model, "reflect")) == (4, [])
 
 
@@ -111,7 +206,7 @@ def test_a_case_that_cannot_be_scored_is_left_out(home, skill, model):
     home.configure(evolution={"held_out_cases": 22})
 
     def judge(request):
-        refused = (cases(home, side)[0]["scenario"] for side in ("search", "held_out"))
+        refused = (c["scenario"] for side in ("search", "held_out") for c in cases(home, side)[:1])
         return "No." if any(s in request.prompt for s in refused) else Script().judge(request)
 
     model.script.judge = judge
@@ -122,13 +217,13 @@ def test_a_case_that_cannot_be_scored_is_left_out(home, skill, model):
 
 def test_too_few_distinct_cases_are_inconclusive(home, skill, model):
     same = {"scenario": "Write notes", "good": ["Breaks lead"]}
-    model.script.cases = lambda request: {"families": [{"cases": [same, "junk"]}]}
+    model.script.cases = lambda request: {"cases": [same, "junk"]}
     assert evolve(home, skill)["verdict"] == "inconclusive"
     assert asked(model, "actor") == []
 
 
 def test_a_run_that_the_budget_cannot_finish_is_skipped_before_any_call(home, skill, model):
-    home.configure(llm={"weekly_evolution_tokens": 100_000})
+    home.configure(llm={"weekly_evolution_tokens": 50_000})
     outcome = evolve(home, skill)
     assert (outcome["verdict"], model.requests) == ("skipped", [])
     assert "llm.weekly_evolution_tokens" in outcome["reason"]
@@ -145,17 +240,17 @@ def test_the_search_stops_early_to_leave_the_gate_its_share(home, skill, model):
         return Reply(json.dumps({"edits": edits}), tokens=(20_000, 0))
 
     model.script.reflect = reflect
-    model.script.judge = lambda r: {n: {"score": 40 + 40 * ("BREAK" in r.prompt)} for n in "12"}
+    model.script.mark = lambda answer, requirement: 40 + 40 * ("BREAK" in answer)
     assert evolve(home, skill)["verdict"] == "improved"
     assert 1 < len(asked(model, "reflect")) < 13
 
 
 def test_the_default_budget_covers_a_typical_skill(home, model):
-    home.configure(evolution={"rounds": 5, "search_cases": 12, "held_out_cases": 30, "repeats": 2})
+    home.configure(evolution={"rounds": 3, "search_cases": 16, "held_out_cases": 104})
     skill = home.add_skill("typical", BODY * 50)
     found = evolving.estimate(home.app, subjects.load_subject(home.app, skill))
     assert found["verdict"] is None
-    assert found["estimated_tokens"] < found["tokens_left"]
+    assert found["estimated_tokens"] < found["most_tokens"] < found["tokens_left"]
     assert model.requests == []
 
 
@@ -176,10 +271,10 @@ def test_a_correction_becomes_a_case_that_outlives_its_turn(home, skill, model):
     assert cases(home, "search")[0]["source"] == "correction"
 
 
-@pytest.mark.parametrize(("falls", "verdict"), [(1, "improved"), (2, "unchanged")])
+@pytest.mark.parametrize(("falls", "verdict"), [(1, "improved"), (3, "unchanged")])
 def test_a_regression_case_breaks_only_if_a_rerun_confirms_it(home, skill, model, falls, verdict):
     corrected(home)
-    answers = iter(["BREAKING", *["More"] * falls, "BREAKING"])  # in the search, then at the gate
+    answers = iter(["BREAKING", *["More"] * falls, "BREAKING", "BREAKING"])  # the search's first
 
     def actor(request):
         if not request.prompt.startswith("Real:"):
@@ -202,6 +297,17 @@ def test_forgetting_a_correction_removes_its_case(home, skill, model, what):
     assert b"zebra" not in home.stored_bytes()
     kept = "".join(file.read_text() for file in (home.data / "evolution").glob("*/*"))
     assert "Real: No, always put breaking" in kept
+
+
+def test_a_flaw_that_only_a_held_out_case_shows_is_searched_on(home, skill, model):
+    own = home.data / "evolution/release-notes/cases.toml"
+    own.parent.mkdir(parents=True)
+    own.write_text(
+        "".join(f'[[case]]\nscenario = "{s}"\ngood = ["Fine"]\n' for s in ("Easy", "Hard"))
+    )
+    model.script.actor = lambda request: "More" if request.prompt == "Hard" else "BREAKING"
+    assert "No edit did better" in evolve(home, skill)["reason"]
+    assert "Hard" in asked(model, "reflect")[0].prompt
 
 
 def test_written_cases_are_used_and_literals_are_checked_in_code(home, skill, model):
@@ -280,3 +386,12 @@ def test_a_correction_from_a_project_that_was_ignored_later_is_not_sent(home, sk
     assert not any(
         "2.0" in request.prompt or "Real:" in request.prompt for request in model.requests
     )
+
+
+def test_a_run_starts_from_the_cases_and_results_of_format_1(home, skill, model):
+    saved = Path(__file__).parents[1] / "formats/version_1/evolution"
+    shutil.copytree(saved, home.data / "evolution")
+    assert subjects.load_subject(home.app, skill).artifacts.results().best == 100
+    used = {case["id"] for case in cases(home, "held_out")}
+    assert evolve(home, skill)["verdict"] == "improved"
+    assert used.isdisjoint(case["id"] for case in cases(home, "held_out"))

@@ -41,7 +41,9 @@ def test_from_the_slot_to_a_tap_to_an_undo(home, skill, model, telegram):
     for part in (
         "40 → 100",
         "95% interval",
-        "100 model calls",
+        "59 model calls",
+        "20 better, 0 worse, 0 tied",
+        "Before: More, then breaks",
         "1. Readers missed",
         "2. Notes had",
     ):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import zip_longest
 
 from lessond.evolution import evolving, subjects
 from tests.support.fake_reader import Reader
@@ -41,12 +42,18 @@ class Script:
         return getattr(self, role_of(request))(request)
 
     def cases(self, request):
-        def case(family, member):
-            word = hashlib.sha1(f"{request.prompt}{family}{member}".encode()).hexdigest()[:8]
-            return {"scenario": f"Notes for x{word}", "good": ["Breaks lead"], "bad": ["Rambles"]}
+        def case(number, lesson):
+            word = hashlib.sha1(f"{request.prompt}{number}".encode()).hexdigest()[:8]
+            signals = {"good": ["Breaks lead"], "bad": ["Rambles"]}
+            return {"scenario": f"Notes for x{word} {lesson}", **signals, "lesson": lesson}
 
-        families = int(re.search(r"Write (\d+) families", request.prompt)[1])
-        return {"families": [{"cases": [case(n, 1), case(n, 2)]} for n in range(families)]}
+        count, shares = re.search(r"Write (\d+) cases(.*)", request.prompt).groups()
+        aims = [
+            int(n)
+            for size, n in re.findall(r"(\d+) for lesson (\d+)", shares)
+            for _ in range(int(size))
+        ]
+        return {"cases": [case(*pair) for pair in zip_longest(range(int(count)), aims)]}
 
     def correction(self, request):
         said = re.search(r"<correction>\n(.*)\n</correction>", request.prompt, re.S)[1]
@@ -56,8 +63,17 @@ class Script:
         return "BREAKING, then more" if "changes first" in request.system else "More, then breaks"
 
     def judge(self, request):
-        mark = {"reason": "As read.", "score": 100 if "BREAKING" in request.prompt else 40}
-        return {"1": mark, "2": mark}
+        items = re.findall(
+            r"<answer>(.*?)</answer>.*?<requirements>(.*?)</req", request.prompt, re.S
+        )
+        return {
+            number: {"reason": "As read.", "score": self.mark(answer, requirement)}
+            for answer, listed in items
+            for number, requirement in re.findall(r"(\d+)\. (.*)", listed)
+        }
+
+    def mark(self, answer, requirement):
+        return 100 if "BREAKING" in answer else 40
 
     def reflect(self, request):
         return {"edits": self.edits}
