@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 
-from lessond.skills.composite import score
 from lessond.skills.dimensions.density import FREE_LINES, MOST_LINES, weight_in_lines
 from lessond.skills.outline import BodyLine, Heading, LineKind
-from lessond.skills.scores import changes
 from lessond.skills.skill import SKILL_FILE, Files, Skill
 from lessond.skills.substance import substance_of
 from lessond.skills.vocabulary import is_chinese
 
 _WORTH_A_FILE = 25  # lines
-_MOST_TRIES = 40
+_MOST_MOVES = 40
 _LOOK_UP = re.compile(
     r"reference|appendix|\bapi\b|schema|catalog|glossary|troubleshoot|\bfaq|advanced|changelog"
     r"|cheat ?sheet|specific|examples|recipes|参考|附录|术语|常见问题|故障|排查|进阶|高级|速查"
@@ -30,21 +28,14 @@ _RELATIVE_LINK = re.compile(r"\]\((?![a-z]+:|[/#])(?:\./)?")
 
 def move_bulk(skill: Skill) -> Files:
     """Move sections out, each leaving a pointer, until the rest is short or has to stay."""
-    scores, tries = score(skill).scores, 0
-    staying: set[tuple[str, ...]] = set()
-    while tries < _MOST_TRIES and (lines := _next_to_move(skill, staying)):
-        tries += 1
-        shorter = skill.with_files(_moved(skill, lines))
-        after = score(shorter).scores
-        # One section that the skill cannot spare must not hold back the others.
-        if min(changes(scores, after).values()) < 0:
-            staying.add(_titles(lines))
-        else:
-            skill, scores = shorter, after
+    for _ in range(_MOST_MOVES):
+        if not (lines := _next_to_move(skill)):
+            break
+        skill = skill.with_files(_moved(skill, lines))
     return dict(skill.texts)
 
 
-def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[BodyLine]:
+def _next_to_move(skill: Skill) -> list[BodyLine]:
     """Choose the largest section that an agent looks things up in, rather than follows."""
     length = weight_in_lines(skill.text)
     if length <= FREE_LINES:
@@ -58,15 +49,11 @@ def _next_to_move(skill: Skill, staying: set[tuple[str, ...]]) -> list[BodyLine]
     movable = []
     for heading, lines in sections.items():
         text = "\n".join(source[heading.line : lines[-1].number])
-        if _titles(lines) not in staying and _can_move(lines, text):
+        if _can_move(lines, text):
             look_up = _is_look_up(lines)
             if look_up or (length > MOST_LINES and _is_side_topic(lines, opening)):
                 movable.append(((look_up, weight_in_lines(text), heading.line), lines))
     return max(movable)[1] if movable else []
-
-
-def _titles(lines: list[BodyLine]) -> tuple[str, ...]:
-    return tuple(heading.title for heading in lines[0].headings)
 
 
 def _moved(skill: Skill, lines: list[BodyLine]) -> Files:
