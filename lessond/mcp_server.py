@@ -1,6 +1,7 @@
 """Memory as MCP tools over stdio. No tool approves anything."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,12 +34,16 @@ class _Server(MCPServer):
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         """Every failure, bad arguments too, in words that the agent can act on."""
         try:
-            return await super().call_tool(name, arguments, context)
+            result = await super().call_tool(name, arguments, context)
         except Exception as wrapped:
             error = wrapped.__cause__ or wrapped
             failed = not isinstance(error, NoSuchMemoryError)
             text = f"ERROR: {_explained(error)}" if failed else str(error)
             return CallToolResult(content=[TextContent(text=redact(text))], is_error=failed)
+        # Gemini CLI would make this from the text, and then refuse it for being a list.
+        if os.environ.get("GEMINI_CLI") and isinstance(result, CallToolResult):
+            result.structured_content = {}
+        return result
 
 
 def serve(app: App, user: str | None) -> None:

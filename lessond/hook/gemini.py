@@ -36,7 +36,11 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     reply = start.answer(agent, event | {"again": True, "watched": False}, folder)
     if not reply:
         return {}
-    content = f"{first[0]['content']}\n\n{reply['hookSpecificOutput']['additionalContext']}"
+    # Gemini joins its own opening and the first prompt into one message. Ours goes between them.
+    opening, end, prompt = first[0]["content"].partition("</session_context>")
+    if not opening.startswith("<session_context>"):
+        opening, end, prompt = "", "", first[0]["content"]
+    content = f"{opening}{end}\n{reply['hookSpecificOutput']['additionalContext']}\n{prompt}"
     messages = [{"role": "user", "content": content}]
     return {"hookSpecificOutput": {"llm_request": {"messages": messages}}}
 

@@ -129,7 +129,8 @@ def gemini_answers(home, version, **event):
     return json.loads(out or "{}")
 
 
-MESSAGES = [{"role": "user", "content": "<session_context>"}, {"role": "user", "content": "Hi"}]
+OPENING = "<session_context>Linux</session_context>"
+MESSAGES = [{"role": "user", "content": f"{OPENING}Go."}, {"role": "user", "content": "Hi"}]
 BEFORE_MODEL = {"hook_event_name": "BeforeModel", "llm_request": {"messages": MESSAGES}}
 
 
@@ -141,7 +142,7 @@ def test_gemini_gets_its_context_in_each_request_and_its_start_is_noted_once(hom
     for _ in range(2):
         answer = gemini_answers(home, "0.72.0", **BEFORE_MODEL)
         (first,) = answer["hookSpecificOutput"]["llm_request"]["messages"]
-        assert first["content"].startswith("<session_context>\n")
+        assert first["content"].startswith(OPENING) and first["content"].endswith("\nGo.")
         assert (first["content"].count("tabs"), first["content"].count("Miso")) == (1, 1)
     assert starts(home) == 1
 

@@ -72,6 +72,18 @@ def test_the_server_without_its_extra_names_the_install_command(home):
     assert "pip install '.[mcp]'" in done.stderr
 
 
+def test_gemini_cli_is_given_an_object_beside_a_list(home):
+    env = home.env | {"GEMINI_CLI": "1"}
+    server = StdioServerParameters(command=sys.executable, args=["-m", "lessond", "mcp"], env=env)
+
+    async def session():
+        async with Client(server) as client:
+            return await client.call_tool("auto_improve_search", {"query": "helix"})
+
+    result = asyncio.run(session())
+    assert (result.content[0].text, result.structured_content) == ("[]", {})
+
+
 def test_the_official_client_calls_every_tool_while_the_daemon_writes(home, improve):
     arguments = ["-m", "lessond", "mcp"]
     server = StdioServerParameters(

@@ -5,9 +5,11 @@ This runs inside Hermes, which catches whatever a callback raises, and goes on.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 HOOK: list[str] = []
@@ -19,6 +21,8 @@ notices: dict[str, str] = {}
 
 
 def register(ctx: Any) -> None:
+    # Bytecode would keep this folder here after `lessond disconnect`.
+    shutil.rmtree(Path(__file__).with_name("__pycache__"), ignore_errors=True)
     ctx.register_hook("pre_tool_call", on_tool)
     ctx.register_hook("transform_llm_output", on_reply)
     ctx.register_middleware("llm_request", on_request)
