@@ -115,6 +115,8 @@ class Agent:
     loads_in_subfolders: Callable[[Path], bool] = lambda root: True
     wiring: Callable[[Env, Launcher], Wiring] | None = None  # None if it cannot be connected
     hook_state: Callable[[Env], HookState] = lambda env: HookState.OFF
+    # Whether a file that lessond made has to stay, empty, once its last rule is gone.
+    would_miss: Callable[[Env, Path], bool] = lambda env, file: False
     tables: Tables | None = None
     # Given a rule, why the agent would refuse a whole file for it. May raise UncheckedError.
     objects_to: Callable[[Env, str], str | None] = lambda env, rule: None

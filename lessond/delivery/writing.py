@@ -13,6 +13,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.delivery import block, deliveries, git
 from lessond.delivery.deliveries import Delivery, DeliveryState, Destination
@@ -101,7 +102,8 @@ def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
         is_given_up = ours and not block.is_only_rules(new)
         writes = _exclusion(app, wanted[-1].destination, new, is_ours=ours or before is None)
         if new != old or is_given_up:
-            after = None if ours and not new else encode_like(before or b"", new)
+            is_missed = any(agent.would_miss(app.env, path) for agent in AGENTS.values())
+            after = None if ours and not (new or is_missed) else encode_like(before or b"", new)
             writes.append(Write(path, before, after))
         if writes:
             with app.store.write() as tx:

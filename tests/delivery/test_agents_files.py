@@ -145,3 +145,15 @@ def test_each_openclaw_agent_has_the_workspace_that_openclaw_gives_it(home, agen
     write(home.path / ".openclaw/more.json5", more)
     files = AGENTS["openclaw"].instruction_files(home.env, None)
     assert files == [home.path / n.replace("S", ".openclaw") / "AGENTS.md" for n in expected]
+
+
+@pytest.mark.parametrize("has_run", [True, False])
+def test_undo_does_not_make_a_workspace_vanish_from_under_openclaw(home, has_run):
+    (home.path / ".openclaw").mkdir()
+    home.approve(proposal := home.orders(TABS), Scope.GLOBAL)
+    if has_run:
+        (home.path / ".openclaw/state").mkdir()
+    home.undo(proposal)
+    home.catch_up()
+    left = [file.read_text() for file in home.path.glob(".openclaw/workspace/*")]
+    assert left == [""] * has_run

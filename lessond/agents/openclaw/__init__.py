@@ -1,5 +1,6 @@
 """OpenClaw: pi's entries, in JSON Lines or SQLite, with a chat gateway in front."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -160,6 +161,12 @@ def _instructions(env: Env, project: Path | None) -> list[Slot]:
     ]
 
 
+def _would_miss(env: Env, file: Path) -> bool:
+    """Once it has run, OpenClaw refuses to work in a workspace that seems to have been wiped."""
+    has_run = os.path.isdir(config.home(env) / "state")
+    return has_run and any(file in slot.files for slot in _instructions(env, None))
+
+
 AGENT = Agent(
     name="openclaw",
     title="OpenClaw",
@@ -175,4 +182,5 @@ AGENT = Agent(
     wiring=wiring.build,
     hook_state=wiring.state,
     tables=TABLES,
+    would_miss=_would_miss,
 )

@@ -40,10 +40,12 @@ def build(env: Env, launcher: Launcher) -> Wiring:
     files["index.js"] = plugins.source(
         Path(__file__).with_name("plugin.js"), launcher.hook("openclaw")
     )
+    reload = mapping(mapping(config.read(env).get("gateway")).get("reload")).get("mode")
     return Wiring(
         {config.home(env) / _PLUGIN / name: text for name, text in files.items()},
         [SettingsEdit(config.path(env), _add, _remove)],
-        "If OpenClaw's gateway is running, restart it with `openclaw gateway restart`.",
+        # A gateway reloads its plugins when the config changes, unless it is set not to.
+        "Restart the gateway with `openclaw gateway restart`." if reload == "off" else None,
     )
 
 
