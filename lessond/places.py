@@ -11,8 +11,9 @@ SCRATCH_PREFIX = "lessond-model-"
 _WORKTREE = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\].*", re.DOTALL)
 
 # A folder's inode, with the name and time of an entry in it that rarely changes. The inode alone
-# would not do, since a new folder often gets that of one just deleted.
-Identity = tuple[int, str, int]
+# would not do, since a new folder often gets that of one just deleted. Last is its remote.
+Identity = tuple[int, str, int, str | None]
+IN_GIT = ".git/description"  # the entry that is taken in a repository
 
 
 def project_of(cwd: str, home: "os.PathLike[str] | str") -> str:
@@ -82,17 +83,51 @@ def worktrees(project: str) -> list[str]:
 def identity_of(folder: str) -> Identity | None:
     """What a folder is known by after it has been renamed or moved within its disk."""
     with suppress(OSError, ValueError):
-        names = [".git/description"] if exists(join(folder, ".git/description")) else []
+        names = [IN_GIT] if exists(join(folder, IN_GIT)) else []
         oldest = min((_time_of(folder, name), name) for name in names or os.listdir(folder))
-        return os.stat(folder).st_ino, oldest[1], oldest[0]
+        return os.stat(folder).st_ino, oldest[1], oldest[0], remote_of(folder)
     return None
 
 
 def has_identity(folder: str, identity: Identity) -> bool:
-    inode, name, time = identity
+    inode, name, time, _ = identity
     with suppress(OSError):
         return os.stat(folder).st_ino == inode and _time_of(folder, name) == time
     return False
+
+
+def is_replaced(folder: str, identity: Identity) -> bool:
+    """Whether another project stands where a repository was. A copy or a new clone is no other."""
+    _, name, time, remote = identity
+    with suppress(OSError):
+        # Some copies keep only the whole seconds.
+        if name != IN_GIT or _time_of(folder, name) in (time, time - time % 10**9):
+            return False
+    with suppress(OSError):
+        # An empty folder may be where a disk is mounted.
+        return bool(os.listdir(folder)) and not (remote and remote == remote_of(folder))
+    return False
+
+
+def remote_of(checkout: str) -> str | None:
+    """The digest of a repository's origin, or else of its first remote."""
+    with suppress(OSError, ValueError):
+        config = join(git_folder(checkout), "config")
+        if os.path.isfile(config):
+            with open(config, "rb") as file:
+                text = os.fsdecode(file.read(1 << 20))
+            urls = dict(re.findall(r'\[remote "(.*)"\][^[]*?\burl\s*=\s*"?([^"\n]+)', text))
+            return remote_digest(urls.get("origin") or next(iter(urls.values()), ""))
+    return None
+
+
+def remote_digest(url: str) -> str | None:
+    """The same for every way to write a repository's address, and free of its credentials."""
+    import hashlib
+
+    address = re.sub(r"^([\w+]+://)?(.*@)?", "", url.strip().lower())
+    address = re.sub(r":(\d+/|/?)", "/", address, count=1).rstrip("/").removesuffix(".git")
+    return hashlib.sha256(address.encode(errors="replace")).hexdigest() if address else None
 
 
 def _time_of(folder: str, name: str) -> int:

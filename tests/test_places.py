@@ -4,6 +4,11 @@ from lessond.agents.agent import is_managed
 from lessond.places import project_of
 
 
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path.resolve()
+
+
 def test_subfolders_and_worktrees_fold_into_their_repository(home):
     (home / "shop/.git/worktrees/fix").mkdir(parents=True)
     (home / "shop-fix/src").mkdir(parents=True)

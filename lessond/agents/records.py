@@ -107,6 +107,7 @@ class Batch:
     # The conversation and id of each message, here or in an earlier batch, that does not count.
     withdrawn: list[tuple[str, str]] = field(default_factory=list)
     passed_over: Counter[PassedOver] = field(default_factory=Counter)
+    remotes: dict[str, str] = field(default_factory=dict)  # by folder: see `places.remote_digest`
     skipped_lines: int = 0
     doubt: str | None = None  # a warning about something that was read anyway, with its fix
     bytes_read: int = 0

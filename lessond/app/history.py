@@ -64,7 +64,7 @@ def history(
 
 
 def redacted(agent: str, logged: LoggedMessage, projects: Projects) -> Message:
-    origin = Origin(projects.root_of(logged.cwd), logged.skill)
+    origin = Origin(projects.root_of(logged.cwd, logged.at), logged.skill)
     exchange = Exchange(redact(logged.text), logged.previous)
     where = (logged.cwd, projects.spot_of(logged.cwd))
     return Message(agent, logged.id, logged.conversation, logged.at, origin, exchange, *where)
@@ -76,6 +76,7 @@ class _Reading:
         self._tombstones: dict[str, datetime] = {}
         if app.folders.database.exists():
             with app.store.read() as tx:
+                self.projects = Projects(app, tx)
                 self._tombstones = erasure.tombstones(tx)
         self._until = cache(
             lambda talk, place: erasure.forgotten_until(self._tombstones, talk, place)
@@ -143,7 +144,7 @@ class _Reading:
             effect = replace(effect, text=redact(effect.text))
         else:
             effect = replace(effect, added=redact(effect.added))
-        project = self.projects.root_of(action.cwd)
+        project = self.projects.root_of(action.cwd, action.at)
         return Action(agent, action.conversation, action.at, project, effect, action.refused)
 
 

@@ -10,6 +10,7 @@ DECIDING = (
     *("add", "approve", "reject", "undo", "feedback", "import", "forget", "restore"),
     *("pattern merge", "pattern split", "pattern dismiss", "pattern reopen", "pattern reword"),
     *("memory save", "memory delete", "memory cleanup", "memory cleanup-reviewed"),
+    "move-project",
     *("init", "connect", "disconnect", "uninstall", "service install", "service uninstall"),
 )
 # Variables that an agent sets only for the commands that it runs.

@@ -116,8 +116,10 @@ def _plans(app: "App", names: Sequence[str] | None, *, connect: bool) -> "list[P
 def _carry_out(app: "App", plans: "list[Plan]", as_json: bool) -> list[dict[str, Any]]:
     from lessond.cli.screen import say
     from lessond.delivery import connecting
+    from lessond.handlers import tracking
 
     done = [connecting.carry_out(app, plan) for plan in plans]
+    tracking.follow(app)
     moved = connecting.converge(app)
     agents = [connecting.describe(app, plan) for plan in done]
     emit(agents, as_json, lambda _: _show_agents(agents, moved))

@@ -55,6 +55,25 @@ def restore_backup(file: Path, as_json: AsJson = False) -> None:
 
 
 @commands.command()
+def move_project(
+    old: Annotated[Path, typer.Argument(help="Where it was.")],
+    new: Annotated[Path, typer.Argument(help="Where it is now.")],
+    as_json: AsJson = False,
+) -> None:
+    """Say where a project has gone, if lessond cannot find it."""
+    from lessond.cli.screen import say
+    from lessond.config.folders import expand
+    from lessond.handlers import adding, coordinator, tracking
+
+    app = load_app()
+    root = adding.project_at(app, new)
+    was = tracking.move_by_hand(app, expand(str(old), app.env), root)
+    coordinator.recheck(app)
+    news = f"What belonged to {app.short(was)} now belongs to {app.short(root)}."
+    emit({"old": was, "new": root}, as_json, lambda _: say(news))
+
+
+@commands.command()
 def forget(
     project: Annotated[str | None, typer.Option(help="Its folder.")] = None,
     conversation: Annotated[str | None, typer.Option(help="Its id.")] = None,

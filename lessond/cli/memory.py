@@ -40,6 +40,7 @@ def save(
     """Save a permanent memory: for the project that you are in, unless it is about you."""
     from lessond.cli.screen import say
     from lessond.handlers.adding import project_at
+    from lessond.handlers.tracking import follow
     from lessond.memory.kinds import scope_of
     from lessond.memory.notices import unreached
     from lessond.memory.operations import Operations
@@ -49,7 +50,9 @@ def save(
     app, content = load_app(), sys.stdin.read() if text == "-" else text
     memory = Operations(app, user, _BY, project_at(app, project) if project else _here(app))
     chosen = everywhere if project or everywhere else None
+    follow(app)
     saved = memory.save(key, content, sub, everywhere=chosen)
+    follow(app)  # this may be the first that is stored of its project
     news = f"Saved {sub}/{saved['key']}. It holds {scope_of(app, saved['project'])}."
     with app.store.read() as tx:
         lines = [news, *unreached(tx)]

@@ -18,7 +18,7 @@ from lessond.handlers import coordinator
 from lessond.llm.errors import ModelError
 from lessond.log import log
 from lessond.memory.expiry import expire
-from lessond.store import clock, erasure, keyvalue, model_calls
+from lessond.store import clock, erasure, keyvalue, model_calls, projects
 from lessond.store.database import moment, stamp
 
 _DIGEST_COVERED_UNTIL = "digest_covered_until"
@@ -58,6 +58,7 @@ def _prune(app: App) -> None:
         model_calls.prune(tx, now)
         records.keep_corrections(tx)
         erasure.expire(tx, timedelta(days=app.settings.logs.retention_days), now)
+        projects.prune(tx)
 
 
 def _check_evolved_skills(app: App) -> None:

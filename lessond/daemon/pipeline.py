@@ -11,7 +11,7 @@ from lessond.daemon.learner import Learner
 from lessond.daemon.log_reader import POLL_SECONDS, LogReader
 from lessond.daemon.skill_watch import SkillWatch, rescore_skills
 from lessond.daemon.watcher import Watcher
-from lessond.handlers import coordinator, later_rules
+from lessond.handlers import coordinator, later_rules, tracking
 from lessond.lessons.imports import import_watched
 from lessond.lessons.policy import create_if_missing, current_policy
 from lessond.lessons.reading_queue import welcome_a_new_model
@@ -94,7 +94,10 @@ class Pipeline:
         if self._phase < Phase.LOGS_READ:
             if self.log_events:
                 self.logs.watch(self.log_events)
+            # Before, so that old logs go to a moved project. After, for folders that they name.
+            tracking.follow(self.app)
             self.logs.catch_up()
+            tracking.follow(self.app)
             # After the logs, which name the projects, and before learning, which looks skills up.
             self._skills.sync(announce=True)
             later_rules.look_again(self.app)

@@ -9,11 +9,11 @@ from lessond.app import App
 from lessond.app.announcing import prepare_notice
 from lessond.app.leftovers import KEY
 from lessond.delivery.converging import deliver
-from lessond.handlers import backup
+from lessond.handlers import backup, tracking
 from lessond.memory import search
 from lessond.memory.arrival import prepare_memory
 from lessond.memory.folder import MemoryFolder
-from lessond.store import contents, erasure, journal, keyvalue
+from lessond.store import contents, erasure, journal, keyvalue, projects
 
 
 def clear(app: App) -> None:
@@ -38,9 +38,11 @@ def clear(app: App) -> None:
         with app.store.write() as tx:
             search.rebuild_terms(tx)
             erasure.sweep(tx)
+            projects.prune(tx)
             erasure.disown_forgotten(tx)
             # The paths are among what must go, while the record has to last to the end.
             keyvalue.put(tx, KEY, {"paths": [], "cases": []})
+        tracking.prepare_projects(app)
         if app.store.compact():
             with app.store.write() as tx:
                 keyvalue.put(tx, KEY, None)

@@ -7,7 +7,7 @@ from lessond.app import App
 from lessond.app.announcing import prepare_notice
 from lessond.app.inbox import Choice, notify
 from lessond.delivery.converging import deliver
-from lessond.handlers import cleanup, decisions
+from lessond.handlers import cleanup, decisions, tracking
 from lessond.lessons.assessment import Assessor
 from lessond.lessons.kinds.adoption import pattern_of
 from lessond.lessons.policy import stage_rules
@@ -28,20 +28,23 @@ def decide(app: App) -> Iterator[Tx]:
 
     Hand edits are read first, so that the decision starts from them. Files are written after it.
     """
+    tracking.follow(app)
     deliver(app, recheck=True)
     with app.store.write() as tx:
         yield tx
     settle(app)
-    prepare_hook(app)
+    _prepare_memory(app)
+    tracking.follow(app)  # the decision may be the first that names its project
 
 
-def recheck(app: App) -> None:
+def recheck(app: App, *, thorough: bool = False) -> None:
     """Catch up with what has changed on the disk by itself, such as files edited by hand."""
+    _prepare_memory(app)
+    tracking.follow(app, thorough=thorough)
     deliver(app, recheck=True)
-    prepare_hook(app)
 
 
-def prepare_hook(app: App) -> None:
+def _prepare_memory(app: App) -> None:
     with journal.writing(app.store):
         prepare_memory(app)
 
@@ -62,7 +65,7 @@ def upkeep(app: App) -> None:
     cleanup.clear(app)
     with app.store.write() as tx:
         restage_all(app, tx, "time passed")
-    recheck(app)
+    recheck(app, thorough=True)
     settle(app)
     review_rules(app, everything=True)
 

@@ -12,12 +12,12 @@ from lessond.agents.reading import without_readers, without_replies
 from lessond.app import App, leftovers
 from lessond.app.projects import Projects
 from lessond.config.folders import expand
-from lessond.delivery import deliveries, hook_starts
+from lessond.delivery import deliveries
 from lessond.delivery.writing import obstacle
 from lessond.errors import InputError
 from lessond.evolution.forgetting import forget as forget_evolution
 from lessond.evolution.forgetting import forget_repairs
-from lessond.handlers import cleanup
+from lessond.handlers import cleanup, tracking
 from lessond.lessons import patterns, sightings
 from lessond.lessons.destinations import project_in_question
 from lessond.lessons.filing import terms_of
@@ -31,6 +31,7 @@ from lessond.scopes import EVERYWHERE
 from lessond.store import erasure, logs, model_calls, outbox
 from lessond.store.database import Tx
 from lessond.store.erasure import Place, Traces, forgotten_until
+from lessond.store.projects import aliases, known
 from lessond.store.restoring import set_aside
 
 
@@ -47,6 +48,7 @@ def forget_place(app: App, place: Place, name: str, *, dry_run: bool = False) ->
 
     A lesson that has evidence from elsewhere too is kept, without the evidence from here.
     """
+    tracking.follow(app)
     names = project_names(app, name) if place == "project" else [name]
     return _forget(app, lambda tx: _forget_place(app, tx, place, names), dry_run)
 
@@ -59,17 +61,18 @@ def project_names(app: App, typed: str) -> list[str]:
     folder = expand(typed, app.env)
     real = os.path.realpath(folder)
     named = real if os.path.exists(folder) else typed
-    root = Projects(app).root_of(named) or named
+    with app.store.read() as tx:
+        root = Projects(app, tx).root_of(named) or named
     return list(dict.fromkeys([root, real, os.path.normpath(folder.absolute())]))
 
 
 def forget_pattern(app: App, pattern_id: int, *, dry_run: bool = False) -> Forgotten:
+    tracking.follow(app)
     return _forget(app, lambda tx: _forget_pattern(app, tx, pattern_id), dry_run)
 
 
 def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgotten:
     cleanup.clear(app)
-    hook_starts.take_in(app)
     with at_rest(app.store), app.store.write() as tx:
         gone = erase(tx)
         if dry_run:
@@ -81,6 +84,7 @@ def _forget(app: App, erase: Callable[[Tx], Forgotten], dry_run: bool) -> Forgot
 def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten:
     name = names[0]
     again, changes = erasure.tombstone(place, name) in erasure.tombstones(tx), tx.conn.total_changes
+    other_names = _forget_folders(tx, names) if place == "project" else []
     erased = [erasure.erase_place(tx, place, each) for each in names]
     messages = [row for rows, _ in erased for row in rows]
     seen = [row for _, rows in erased for row in rows]
@@ -112,12 +116,21 @@ def _forget_place(app: App, tx: Tx, place: Place, names: list[str]) -> Forgotten
     copies = _older_copies(app, names)
     if not (again or messages or touched or notes or copies) and tx.conn.total_changes == changes:
         raise InputError(f"Nothing is stored from {place} {name}. `lessond turns` shows the names.")
-    for each in names:
+    for each in (*names, *other_names):
         erasure.bury(tx, place, each, app.now())
         logs.forget_problems(tx, each)
     _forget_readers(app, tx)
     _erase_copies(app, tx, replace(traces, marks=marks), copies)
     return Forgotten(len(messages), len(emptied), rules, copies)
+
+
+def _forget_folders(tx: Tx, names: list[str]) -> list[str]:
+    """Drop the project's former folders and worktrees. Returns them, and its remote."""
+    is_inside = Traces(folders=tuple(names)).is_inside
+    folders = [a for a, _, project in aliases(tx) if is_inside(project) or is_inside(a)]
+    tx.conn.executemany("DELETE FROM aliases WHERE alias = ?", zip(folders))
+    remotes = (project.identity[3] for root, project in known(tx).items() if is_inside(root))
+    return [*folders, *filter(None, remotes)]
 
 
 def _forget_pattern(app: App, tx: Tx, pattern_id: int) -> Forgotten:

@@ -12,7 +12,7 @@ from lessond.app.projects import Projects
 from lessond.handlers.slices import Slice, Slicer
 from lessond.lessons.filing import Filing
 from lessond.log import log
-from lessond.store import conversations, erasure, keyvalue, loads, logs, messages
+from lessond.store import conversations, erasure, keyvalue, loads, logs, messages, projects
 from lessond.store.database import Tx
 from lessond.store.messages import Message
 
@@ -58,7 +58,7 @@ class Intake:
     def __init__(self, app: App) -> None:
         self._app = app
         with app.store.read() as tx:
-            self.slicer = Slicer(Projects(app), erasure.tombstones(tx))
+            self.slicer = Slicer(Projects(app, tx), erasure.tombstones(tx))
         self._slices: list[Slice] = []
         self._progress: dict[str, logs.Progress] = {}
         self._bytes = self._messages = 0
@@ -91,6 +91,7 @@ class Intake:
             copied = Counter[str]()
             for piece in () if overtaken else self._slices:
                 self._store(tx, piece, copied)
+                projects.note_remotes(tx, piece.remotes, self._app.now())
         self._slices, self._bytes, self._messages = [], 0, 0
         if not overtaken:
             self._progress = {}

@@ -1,5 +1,6 @@
 """Turning the next part of a log into what is stored of it."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -36,6 +37,7 @@ class Slice:
     loads: list[Load] = field(default_factory=list)
     withdrawn: list[tuple[str, str]] = field(default_factory=list)
     again: bool = False  # the log was rewritten, so its messages are no copies
+    remotes: dict[str, str] = field(default_factory=dict)  # of the projects whose folders are gone
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,20 @@ class Slicer:
             batch = read(log, progress.cursor, is_ignored=self.projects.is_ignored)
         except UnreadableLogError as error:
             return Slice(replace(progress, signature=log.signature, problem=visible(str(error))))
-        if self.tombstones:
+        # A folder that is still there says for itself whose it is.
+        batch.remotes = {cwd: r for cwd, r in batch.remotes.items() if not os.path.isdir(cwd)}
+        if self.tombstones or batch.remotes:
             self._drop_forgotten(batch)
         taken = [
             (_trimmed(redacted(batch.agent or "", m, self.projects)), m) for m in batch.messages
         ]
         subjects = self._subjects(batch, [message for message, _ in taken])
         progress = _advanced(progress, log, batch)
+        remotes = {
+            cwd: remote
+            for cwd, remote in batch.remotes.items()
+            if any(message.origin.project == cwd for message, _ in taken)
+        }
         return Slice(
             progress,
             taken,
@@ -65,13 +74,20 @@ class Slicer:
             self._loads(batch),
             batch.withdrawn,
             batch.restarted,
+            remotes,
         )
 
     def _loads(self, batch: Batch) -> list[Load]:
         agent, root_of = batch.agent or "", self.projects.root_of
         found = (
             Load(
-                agent, file.conversation, file.at, file.path, file.tags, root_of(file.cwd), file.cwd
+                agent,
+                file.conversation,
+                file.at,
+                file.path,
+                file.tags,
+                root_of(file.cwd, file.at),
+                file.cwd,
             )
             for file in batch.loaded_files
         )
@@ -79,9 +95,15 @@ class Slicer:
 
     def _drop_forgotten(self, batch: Batch) -> None:
         projects, modified = self.projects, datetime.fromtimestamp(batch.modified, UTC)
-        until = cache(
-            lambda talk, cwd: forgotten_until(self.tombstones, talk, projects.root_of(cwd))
-        )
+
+        @cache
+        def until(talk: str, cwd: str | None) -> datetime | None:
+            remote = batch.remotes.get(cwd or "")
+            if remote and projects.ignores_remote(remote):
+                return datetime.max.replace(tzinfo=UTC)
+            names = (projects.root_of(cwd), cwd, remote)
+            times = (forgotten_until(self.tombstones, talk, name) for name in names)
+            return max(filter(None, times), default=None)
 
         def is_forgotten(conversation: str, cwd: str | None, at: datetime | None) -> bool:
             last = until(conversation, cwd)
@@ -112,7 +134,7 @@ class Slicer:
         for call in batch.tool_calls:
             day = Day(agent, call.conversation, local_day(call.at))
             if self._counts(day, call.at):
-                texts[day, self.projects.root_of(call.cwd)].add(call.text)
+                texts[day, self.projects.root_of(call.cwd, call.at)].add(call.text)
         for key, group in texts.items():
             texts[key] = {redact("\n".join(sorted(group)))}
         for message in messages:

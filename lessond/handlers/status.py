@@ -4,6 +4,7 @@
 """
 
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
@@ -17,7 +18,7 @@ from lessond.lessons.policy import current_policy, policy_file
 from lessond.lessons.stages import Stage
 from lessond.memory.notices import notices
 from lessond.skills import score_history
-from lessond.store import journal, keyvalue, logs, messages, outbox, proposals
+from lessond.store import journal, keyvalue, logs, messages, outbox, projects, proposals
 from lessond.store.database import ReadTx, StoreError
 from lessond.store.model_calls import spend_by_role
 from lessond.store.own_files import is_held
@@ -79,6 +80,13 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
     yield from dict.fromkeys(keyvalue.problems(tx).values())
     yield from outbox.parked(tx)
     yield from journal.problems(tx)
+    for root in projects.lost(tx):
+        name = shlex.quote(root)
+        yield (
+            f"The project {app.short(root)} cannot be found, so no agent gets its rules and "
+            f"memories. If it has moved, run `lessond move-project {name} NEW`. If it is gone for "
+            f"good, run `lessond forget --project {name}`."
+        )
     for delivery in deliveries.every(tx):
         if delivery.problem and delivery.state is not deliveries.DeliveryState.DELETED:
             from lessond.delivery.showing import outcome

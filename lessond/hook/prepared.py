@@ -12,6 +12,6 @@ NOTICE = "notice.json"  # {"text": a line for the person, "until": the time when
 SEEN = "seen"  # the number of the newest proposal that `lessond inbox` has listed
 
 # Written by the hook.
-STARTS = "starts.jsonl"  # {"agent", "conversation", "at", "cwd", "tags"} for each conversation
+STARTS = "starts.jsonl"  # {"agent", "conversation", "at", "cwd", "tags", "worktree"} for each
 TOLD = "told"  # its time is when the person last saw the notice
 FAULT = "fault.txt"

@@ -69,9 +69,10 @@ def _roots(cwd: str, known: "dict[str, places.Identity]") -> dict[str, str]:
     else:
         found = {folder: folder for folder in places.with_parents(cwd)}
     # A project that has been moved keeps its old name until lessond next runs.
-    gone = {old: identity for old, identity in known.items() if not exists(old)}
     for project, root in list(found.items()):
-        found |= {old: root for old in gone if places.has_identity(project, gone[old])}
+        if project in known and places.is_replaced(project, known[project]):
+            del found[project]
+        found |= {old: root for old in known if places.has_identity(project, known[old])}
     return found | {prepared.EVERYWHERE: cwd}
 
 
@@ -120,6 +121,10 @@ def _not_given_yet(rules: list[str], memory: str, transcript: str) -> tuple[list
 
 def _note_start(folder: str, agent: str, conversation: object, cwd: str, tags: list[str]) -> None:
     start = {"agent": agent, "conversation": conversation, "at": time.time(), "cwd": cwd}
+    home = os.path.expanduser("~")
+    if (checkout := places.checkout_of(cwd, home)) not in (None, places.project_of(cwd, home)):
+        # A worktree may be gone before lessond reads its log.
+        start["worktree"] = [checkout, places.project_of(cwd, home)]
     path = join(folder, prepared.STARTS)
     for _ in range(3):
         with suppress(OSError), open(path, "ab", buffering=0) as file:

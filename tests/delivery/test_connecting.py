@@ -196,6 +196,7 @@ def test_what_the_user_wired_by_hand_stays_and_nothing_comes_twice(home, codex):
     (codex / "config.toml").write_text(server)
     (home.path / ".claude.json").write_text('{"mcpServers": {"lessond": {"command": "lessond"}}}')
     home.json("add", RULE)
+    home.json("memory", "save", "editor", "Helix")
     switch(home)
     assert (codex / "config.toml").read_text() == server
     assert (
@@ -207,7 +208,8 @@ def test_what_the_user_wired_by_hand_stays_and_nothing_comes_twice(home, codex):
         return home.run("context", "--hook", typed=event).stdout
 
     assert by_hand(".claude") == ""
-    assert RULE in by_hand(".codex")  # which has yet to trust our hook
+    # Codex has yet to trust our hook, and its file has the rule.
+    assert ("Helix" in by_hand(".codex"), RULE in by_hand(".codex")) == (True, False)
 
 
 def test_connect_shows_its_changes_and_makes_none_unasked(home, codex):

@@ -23,6 +23,7 @@ from lessond.agents.fields import without_injected as without_injected
 from lessond.agents.reader import Reader
 from lessond.agents.records import PassedOver
 from lessond.errors import InputError
+from lessond.places import remote_digest
 from lessond.text.files import read_text
 
 _IMPORTED_TURN = "external-import-turn-"
@@ -45,6 +46,7 @@ class CodexReader(Reader):
     last_prompt: str = ""
     last_prompt_event: str = ""
     reviewing: bool = False
+    remote: Sequence[str] = ()  # the folder in which the thread began, and its remote's digest
     imported: bool = False  # this turn was copied from another agent's log
     last_aside: str = ""
     question: str = ""  # the call that waits for the user's answers
@@ -53,6 +55,14 @@ class CodexReader(Reader):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._script: scripts.Script | None = None
+
+    def feed_all(self, records: Iterable[object]) -> None:
+        self._tell_remote()
+        super().feed_all(records)
+
+    def _tell_remote(self) -> None:
+        if self.remote:
+            self.source.batch.remotes[self.remote[0]] = self.remote[1]
 
     def feed(self, record: Record) -> None:
         self.time = record.get("timestamp") or self.time
@@ -87,6 +97,9 @@ class CodexReader(Reader):
             self.begin(thread, string(meta.get("cwd")))
             self.turn, self.prompts, self.reviewing, self.imported = "", 0, False, False
             self.unattended = _is_unattended(meta)
+            remote = remote_digest(string(mapping(meta.get("git")).get("repository_url")))
+            self.remote = (self.cwd, remote) if remote else ()
+            self._tell_remote()
         self.parent, self.origin = parent, parent or thread
 
     def _item(self, item: Record) -> None:
