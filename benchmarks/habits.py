@@ -8,6 +8,10 @@ with a regular expression that a rule for it matches. That gives a floor for rec
 nothing of a good proposal that nobody labelled. So a judge, which should not be the model that did
 the reading, says of each proposal which lesson it is, whether its owner would approve it as worded,
 and whether it repeats another.
+
+With a reader, skills are drafted too. The judge says which labelled workflow each one is, and
+whether its owner would install it. The inbox holds few drafts at once, so they are rejected to make
+room until no more come.
 """
 
 import argparse
@@ -40,6 +44,16 @@ A step that they order when its time comes, a detail of one task and a platitude
 - repeats: the number of an earlier proposal that makes it needless, or null.
 Reply with JSON only: {"1": {"lessons": [4], "approve": true, "repeats": null}, ...}"""
 
+JUDGE_OF_DRAFTS = """\
+A tool read all that one person typed to their coding agent, and drafted skills for the jobs that \
+they keep spelling out. You are given the drafts, each with some of the person's words, and a list \
+of this person's workflows that was made separately and may be incomplete. For each draft, say:
+- workflows: the numbers of the listed workflows that it is a skill for; [] if none.
+- install: true only if this person would install it as it stands. It must be a job that will come \
+again, save them from spelling it out, be borne out by their words, hold no detail of one task, \
+and not repeat an earlier draft. Its commands have been checked against those that ran.
+Reply with JSON only: {"1": {"workflows": [4], "install": true}, ...}"""
+
 Row = dict[str, Any]
 
 
@@ -63,16 +77,18 @@ def main() -> None:
 
 
 def measure(folder: Path, options: argparse.Namespace) -> Counter[str]:
-    lessons = json.loads((folder / "lessons.json").read_text("utf-8"))["lessons"]
+    labels = json.loads((folder / "lessons.json").read_text("utf-8"))
+    lessons = labels["lessons"]
     often = {n for n, lesson in enumerate(lessons, 1) if len(lesson["conversations"]) >= OFTEN}
-    proposals, status = read_history(folder / "log.jsonl", options)
+    proposals, drafts, status = read_history(folder / "log.jsonl", options)
     matched = {
         n
         for n in often
         if any(re.search(lessons[n - 1]["match"], p["text"], re.I) for p in proposals)
     }
     spend = status["model"]["spend"]["daily"] if status["model"] else {}
-    counts = Counter(messages=status["turns"], tokens=sum(spend.values()))
+    counts = Counter(messages=status["turns"], tokens=spend.get("detect", 0))
+    counts["drafting"] = sum(spend.values()) - counts["tokens"]
     counts.update(lessons=len(often), matched=len(matched), proposals=len(proposals))
     verdicts = judged(options.judge, proposals, lessons) if options.judge and proposals else []
     counts["found"] = len(often & {n for verdict in verdicts for n in verdict["lessons"]})
@@ -86,29 +102,64 @@ def measure(folder: Path, options: argparse.Namespace) -> Counter[str]:
             )
         for n in sorted(often - matched):
             print("  no match:", lessons[n - 1]["rule"])
+    counts.update(measure_drafts(drafts, labels["workflows"], options))
     return counts
 
 
-def read_history(log: Path, options: argparse.Namespace) -> tuple[list[Row], Row]:
+def measure_drafts(
+    drafts: list[Row], workflows: list[Row], options: argparse.Namespace
+) -> Counter[str]:
+    texts = ["\n".join(line[1:] for line in d["diff"].splitlines()[3:]) for d in drafts]
+    shown = {
+        "workflows": {n: workflow["steps"] for n, workflow in enumerate(workflows, 1)},
+        "drafts": {
+            n: {"skill": text, "words": [quote["text"] for quote in draft["evidence"][-8:]]}
+            for n, (text, draft) in enumerate(zip(texts, drafts, strict=True), 1)
+        },
+    }
+    is_judged = options.judge and drafts
+    verdicts = asked(options.judge, JUDGE_OF_DRAFTS, shown, len(drafts)) if is_judged else []
+    drafted = shown["workflows"].keys() & {n for verdict in verdicts for n in verdict["workflows"]}
+    if options.list and options.reader:
+        for number, text in enumerate(texts):
+            seen, verdict = len(drafts[number]["evidence"]), verdicts[number] if verdicts else ""
+            print(f"\nDraft {number + 1}, from {seen} conversations", verdict, f"\n{text}\n")
+        for n in sorted(shown["workflows"].keys() - drafted) if options.judge else ():
+            print("  not drafted:", workflows[n - 1]["steps"])
+    counts = Counter(workflows=len(workflows), drafts=len(drafts), drafted=len(drafted))
+    counts["installed"] = sum(verdict["install"] for verdict in verdicts)
+    return counts
+
+
+def read_history(log: Path, options: argparse.Namespace) -> tuple[list[Row], list[Row], Row]:
     with tempfile.TemporaryDirectory() as home:
         copy = Path(home, "log.jsonl")
         copy.write_text(moved_up(log) if options.recent else log.read_text("utf-8"), "utf-8")
         env = {"HOME": home, "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         env["LESSOND_LOGS__PATHS"] = json.dumps([str(copy)])
         if options.reader:
-            env["LESSOND_LLM__BASE_URL"], env["LESSOND_LLM__DETECT__TIMEOUT"] = (
-                options.reader,
-                "900",
-            )
+            env["LESSOND_LLM__BASE_URL"] = options.reader
+            env["LESSOND_LLM__DAILY_TOKENS"] = "1000000"  # so that no draft waits for tomorrow
+            env |= {
+                f"LESSOND_LLM__{role}__TIMEOUT": "900" for role in ("DETECT", "REFLECT", "JUDGE")
+            }
 
         def lessond(*arguments: str) -> Any:
             command = [sys.executable, "-m", "lessond", *arguments, "--json"]
             done = subprocess.run(command, env=env, cwd=home, check=True, stdout=subprocess.PIPE)
             return json.loads(done.stdout)
 
+        def waiting(*kinds: str) -> list[Row]:
+            listed = [each for each in lessond("inbox") if each["kind"] in kinds]
+            return [lessond("show", str(each["id"])) for each in listed]
+
         lessond("init", "--yes")
-        rules = [listed for listed in lessond("inbox") if listed["kind"] != "memory"]
-        return [lessond("show", str(listed["id"])) for listed in rules], lessond("status")
+        rules, drafts = waiting("rule", "reversal", "replace"), []
+        while more := waiting("skill"):
+            drafts += more
+            lessond("reject", *(str(draft["id"]) for draft in more))
+            lessond("init", "--yes")
+        return rules, drafts, lessond("status")
 
 
 def moved_up(log: Path) -> str:
@@ -129,11 +180,15 @@ def judged(url: str, proposals: list[Row], lessons: list[Row]) -> list[Row]:
             for n, p in enumerate(proposals, 1)
         },
     }
+    return asked(url, JUDGE, shown, len(proposals))
+
+
+def asked(url: str, question: str, shown: object, count: int) -> list[Row]:
     prompt = json.dumps(shown, ensure_ascii=False, indent=1)
-    messages = [{"role": "system", "content": JUDGE}, {"role": "user", "content": prompt}]
+    messages = [{"role": "system", "content": question}, {"role": "user", "content": prompt}]
     reply = httpx.post(f"{url}/chat/completions", json={"messages": messages}, timeout=900)
     answer = json.loads(reply.raise_for_status().json()["choices"][0]["message"]["content"])
-    return [answer[str(n)] for n in range(1, len(proposals) + 1)]
+    return [answer[str(n)] for n in range(1, count + 1)]
 
 
 def report(name: str, counts: Counter[str], options: argparse.Namespace) -> None:
@@ -147,6 +202,12 @@ def report(name: str, counts: Counter[str], options: argparse.Namespace) -> None
     if options.reader:
         figures += [f"{counts['tokens'] / counts['messages']:.0f} tokens a message"]
     print(f"{name:10}{', '.join(figures)}", flush=True)
+    if options.reader:
+        figures = [f"{counts['drafts']} drafts", f"{counts['drafting']:,} tokens"]
+        if options.judge:
+            figures += [f"workflows drafted {share('drafted', 'workflows')}"]
+            figures += [f"would install {share('installed', 'drafts')}"]
+        print(f"{'':10}{', '.join(figures)}", flush=True)
 
 
 if __name__ == "__main__":

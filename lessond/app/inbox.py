@@ -53,6 +53,7 @@ class View:
     refusal: str = "No"
     diff: str = ""
     attach_diff: bool = False  # the card alone cannot show the whole change
+    preview: str = ""  # a short new file, which a card shows in place of the diff
 
 
 @dataclass(frozen=True)

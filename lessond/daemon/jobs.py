@@ -61,6 +61,13 @@ def _prune(app: App) -> None:
         projects.prune(tx)
 
 
+def _draft_skills(app: App) -> None:
+    if app.model:
+        from lessond.skills.drafting import rounds
+
+        rounds.run(app)
+
+
 def _check_evolved_skills(app: App) -> None:
     with app.store.write() as tx:
         records.keep_corrections(tx)
@@ -113,6 +120,7 @@ JOBS: tuple[Step | Timed, ...] = (
     Step("coordinating", Pipeline.coordinate, after=Phase.STARTED, hung_after_seconds=600),
     Step("delivery", _recheck_files),
     Step("skills", Pipeline.score_skills, after=Phase.LOGS_READ),
+    Timed("drafting", _draft_skills, every(hours=1)),
     Timed("prune", _prune, every(days=1)),
     Step("capture", Pipeline.capture),
     Timed("memory", expire, every(days=1)),
@@ -122,7 +130,7 @@ JOBS: tuple[Step | Timed, ...] = (
     Step("announcing", _announce),
 )
 # These bring the lessons up to date. A run without the daemon does them whether due or not.
-_CATCH_UP = ("reading", "learning", "upkeep")
+_CATCH_UP = ("reading", "learning", "upkeep", "drafting")
 
 
 def run_once(pipeline: Pipeline) -> None:

@@ -14,6 +14,7 @@ from lessond.lessons.kinds.retirement import Retirement
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.stages import Stage
 from lessond.memory import kinds
+from lessond.skills.drafting import kinds as drafting
 from lessond.skills.improve.proposal import SkillImprovement
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx
@@ -28,6 +29,7 @@ KINDS: dict[str, ProposalKind] = {
     "retire": Retirement(),
     "improve": SkillImprovement(),
     **kinds.KINDS,
+    **drafting.KINDS,
     **evolution.KINDS,
 }
 

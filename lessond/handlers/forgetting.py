@@ -28,6 +28,7 @@ from lessond.lessons.stages import Stage
 from lessond.memory.forgetting import forget as forget_memories
 from lessond.memory.writing import at_rest
 from lessond.scopes import EVERYWHERE
+from lessond.skills.drafting.forgetting import forget as forget_workflows
 from lessond.store import erasure, logs, model_calls, outbox
 from lessond.store.database import Tx
 from lessond.store.erasure import Place, Traces, forgotten_until
@@ -224,6 +225,7 @@ def _forget_readers(app: App, tx: Tx) -> None:
 def _erase_copies(app: App, tx: Tx, traces: Traces, older: list[Path]) -> None:
     files, cases = forget_evolution(app, tx, traces)
     erasure.erase_tags(tx, traces)
+    forget_workflows(tx, traces)
     model_calls.forget_replies(tx)
     outbox.drop_messages(tx)
     logs.rewrite_cursors(tx, without_replies)

@@ -11,7 +11,7 @@ from lessond.agents.reading import read, without_readers, without_replies
 from lessond.agents.records import Batch, FoundLog, LoggedMessage, UnreadableLogError
 from lessond.app.history import redacted
 from lessond.app.projects import Projects
-from lessond.store.conversations import Day
+from lessond.store.conversations import Day, skill_word
 from lessond.store.database import local_day
 from lessond.store.erasure import forgotten_until, is_buried, tombstone
 from lessond.store.loads import Load
@@ -131,17 +131,20 @@ class Slicer:
     def _subjects(self, batch: Batch, messages: list[Message]) -> Subjects:
         agent = batch.agent or ""
         texts: Subjects = defaultdict(set)
+        used: Subjects = defaultdict(set)
         for call in batch.tool_calls:
             day = Day(agent, call.conversation, local_day(call.at))
             if self._counts(day, call.at):
                 texts[day, self.projects.root_of(call.cwd, call.at)].add(call.text)
+                if call.skill:
+                    used[day, self.projects.root_of(call.cwd, call.at)].add(skill_word(call.skill))
         for key, group in texts.items():
             texts[key] = {redact("\n".join(sorted(group)))}
         for message in messages:
             day = Day(agent, message.conversation, local_day(message.at))
             if self._counts(day, message.at):
                 texts[day, message.origin.project].add(message.text)
-        return {key: words("\n".join(group)) for key, group in texts.items()}
+        return {key: used[key] | words("\n".join(group)) for key, group in texts.items()}
 
 
 def _trimmed(message: Message) -> Message:

@@ -110,7 +110,7 @@ def sighting_in(source: Message, quote: str, reading: Reading, finder: Finder) -
     # A lasting wording beats a doubtful one.
     weight = _WEIGHTS[finder] + 2 * reading.durable + reading.confidence
     quoted = replace(source, exchange=Exchange(quote, source.exchange.previous))
-    template = _template(source.text, whole=reading.durable)
+    template = template_of(source.text, whole=reading.durable)
     return Sighting(quoted, reading.lesson, reading.durable, weight, finder, template)
 
 
@@ -176,7 +176,7 @@ def precedence(pattern: Pattern) -> tuple[int, ...]:
     return confirmed, pattern.declined, settled, pattern.is_own_rule, pattern.worded, -pattern.id
 
 
-def _template(text: str, *, whole: bool) -> str | None:
+def template_of(text: str, *, whole: bool) -> str | None:
     """Hash a long message, so that a saved prompt counts once however often it is sent.
 
     Its end is enough, unless it holds a lasting lesson, which may be typed above any pasted text.

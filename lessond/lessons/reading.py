@@ -1,4 +1,4 @@
-"""Have the model read a project's messages once, for both lessons and memories.
+"""Have the model read a project's messages once, for lessons, memories and workflows.
 
 The model must cite a message and the user's words for each finding. A finding whose words are not
 in that message is dropped here, so that no count rests on the model's claim.
@@ -25,12 +25,13 @@ from lessond.lessons.prompting import (
     parse_reply,
     usable_rule,
 )
+from lessond.lessons.workflows import Workflow
 from lessond.llm.model import Model
 from lessond.llm.replies import unusable
 from lessond.scopes import Scope
 from lessond.text.cues import Exchange, MessageKind
-from lessond.text.display import estimate_tokens
-from lessond.text.excerpts import both_ends, quote_around, trimmed
+from lessond.text.display import estimate_tokens, excerpt
+from lessond.text.excerpts import LONGEST_QUOTE, both_ends, quote_around, trimmed
 from lessond.text.redaction import redact
 from lessond.text.words import words
 
@@ -45,6 +46,7 @@ _REPLY_BYTES_FOR_FEW = 400
 # Context takes a share of what the messages do, between a floor and a ceiling.
 _LESSON_TOKENS = (0.4, 600, 2500)
 _RULE_TOKENS = (0.2, 300, 1500)
+_WORKFLOW_TOKENS = (0.05, 150, 400)
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Context:
     lessons: Sequence[Known] = ()
     own_rules: Sequence[OwnRule] = ()
     guidance: str = ""  # from the learning rules file
+    workflows: Sequence[Workflow] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ class CitedMemory(NamedTuple):
     local: bool  # it holds only in the project where it was said
 
 
+class CitedWorkflow(NamedTuple):
+    steps: str
+    quote: str
+
+
 @dataclass
 class Understood:
     """What the model found in one message."""
@@ -82,6 +90,7 @@ class Understood:
     kind: MessageKind = MessageKind.NONE
     citations: list[Citation] = field(default_factory=list)
     memories: list[CitedMemory] = field(default_factory=list)
+    workflows: list[CitedWorkflow] = field(default_factory=list)
 
 
 class _Lesson(BaseModel):
@@ -103,9 +112,16 @@ class _Memory(BaseModel):
     local: bool = True
 
 
+class _Workflow(BaseModel):
+    id: Hint[str] = None
+    steps: Hint[str] = None
+    said: list[Hint[tuple[int, str] | tuple[int, str, str | None]]]
+
+
 class _Reply(BaseModel):
     lessons: list[Any] | None = None
     memories: list[Any] | None = None
+    workflows: Hint[list[Any]] = None
     kinds: Hint[dict[str, Hint[list[int]]]] = None
 
 
@@ -125,12 +141,21 @@ def read(
         merit=lambda known: known.merit(context.project),
     )
     own = most_relevant(context.own_rules, topics, _share(size, *_RULE_TOKENS), lambda r: r.text)
+    jobs = most_relevant(
+        context.workflows,
+        topics,
+        _share(size, *_WORKFLOW_TOKENS),
+        lambda workflow: workflow.steps,
+        merit=lambda workflow: workflow.conversations + 3 * workflow.is_settled,
+    )
+    steps = {workflow.name: workflow.steps for workflow in jobs}
     known = {lesson.name: lesson for lesson in lessons}
     rules = {f"R{number}": rule for number, rule in enumerate(own, 1)}
     prompt = {
         "project": (context.project or "").replace("\\", "/").rpartition("/")[2],
         "lessons": {name: lesson.pattern.rule for name, lesson in known.items()},
         "rules": {name: rule.text for name, rule in rules.items()},
+        "workflows": steps,
         "conversations": shown,
     }
     system = instructions("read")
@@ -138,7 +163,7 @@ def read(
         system += f"\nThe person's own notes on what to learn, to follow:\n{context.guidance}"
     reply = model.ask_parsed(Role.DETECT, system, compact(prompt), _parse)
     numbered = {number: message for number, (_, message) in enumerate(messages, 1)}
-    return _verified(reply, numbered, {**known, **rules})
+    return _verified(reply, numbered, {**known, **rules}, steps)
 
 
 def tokens_for(message: Exchange) -> int:
@@ -181,7 +206,10 @@ def _parse(answer: str) -> _Reply:
 
 
 def _verified(
-    reply: _Reply, messages: Mapping[int, Exchange], named: Mapping[str, Known | OwnRule]
+    reply: _Reply,
+    messages: Mapping[int, Exchange],
+    named: Mapping[str, Known | OwnRule],
+    known_steps: Mapping[str, str],
 ) -> list[Understood]:
     texts = {number: message.text for number, message in messages.items()}
     found = {number: Understood() for number in texts}
@@ -198,7 +226,21 @@ def _verified(
         if text and is_own:
             cited = CitedMemory(memory.sub, redact(memory.key), text, memory.local)
             found[memory.number].memories.append(cited)
+    for workflow in each_valid(_Workflow, reply.workflows):
+        steps = known_steps.get(workflow.id or "") or usable_rule(workflow.steps)
+        for number, claimed, *_ in filter(None, workflow.said):
+            if steps and (quote := _quote_onwards(texts.get(number, ""), claimed)):
+                found[number].workflows.append(CitedWorkflow(steps, quote))
     return list(found.values())
+
+
+def _quote_onwards(text: str, claimed: str) -> str | None:
+    """The sentence with these words and what follows it, since steps take several."""
+    if not (sentence := quote_around(text, claimed)):
+        return None
+    typed = " ".join(trimmed(text, paste_kept=0).split())
+    start = 0 if len(typed) <= LONGEST_QUOTE else typed.find(sentence)
+    return sentence if start < 0 else excerpt(typed[start:], LONGEST_QUOTE)
 
 
 def _citations(

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.config.llm import Budget
+from lessond.lessons import workflows
 from lessond.lessons.filing import Filing, Link, sighting_in
 from lessond.lessons.languages import is_beyond_offline
 from lessond.lessons.lesson import Reading
@@ -93,9 +94,12 @@ def learn_with_model(app: App, most: int, *, at_once: bool) -> ReadingRound:
     if not batches:
         return done
     with app.store.read() as tx:
-        lessons = known_lessons(tx, Projects(app))
+        projects = Projects(app)
+        known = Context(
+            lessons=known_lessons(tx, projects), workflows=workflows.every(tx, projects)
+        )
     # On a last try a message goes bare, since it may be the context that is refused.
-    context = None if failures == len(_BATCH_SIZES) - 1 else lessons
+    context = None if failures == len(_BATCH_SIZES) - 1 else known
     outage = None
     with ThreadPoolExecutor(CALLS_AT_ONCE, "model") as pool:
         try:
@@ -234,10 +238,11 @@ def _cut(project: Batch, size: int, most: int) -> Iterator[Batch]:
         yield {row_id: project[row_id] for row_id in reversed(ids[part])}
 
 
-def _ask(app: App, batch: list[Message], lessons: list[Known] | None) -> list[Understood]:
+def _ask(app: App, batch: list[Message], known: Context | None) -> list[Understood]:
     project = batch[0].origin.project
-    rules = () if lessons is None else own_rules(app.env, project)
-    context = Context(project, lessons or (), rules, current_policy(app).guidance)
+    rules = () if known is None else own_rules(app.env, project)
+    guidance = current_policy(app).guidance
+    context = replace(known or Context(), project=project, own_rules=rules, guidance=guidance)
     try:
         return understand(app, [(s.agent + s.conversation, s.exchange) for s in batch], context)
     finally:
@@ -259,6 +264,8 @@ def _file(app: App, batch: Batch, answers: list[Understood]) -> None:
             for reading, cited in readings_of(app, message.exchange, found[row_id]):
                 kinds[row_id] = reading.kind
                 _add(filing, message, reading, cited)
+            for steps, quote in found[row_id].workflows:
+                workflows.note(tx, steps, message, quote, app.now())
         filing.finish()
         messages.mark_read(tx, kinds, Detector.MODEL)
         messages.note_memories(tx, {row_id: found[row_id].memories for row_id in present})

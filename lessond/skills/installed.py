@@ -47,7 +47,7 @@ def find(app: App, name_or_path: str | Path) -> Path:
     if own := next(_walk(given, 0, set()), None):
         return own
     for roots in (roots_here(app), skill_roots(app)):
-        named = [path for path in find_skills(roots) if str(name_or_path) in _names(path)]
+        named = [path for path in find_skills(roots) if str(name_or_path) in names_of(path)]
         if len({_installed(path, {}).digest for path in named}) > 1:
             listed = ", ".join(map(app.short, named))
             raise InputError(f"Several skills are named {given}: {listed}. Give the path of one.")
@@ -66,7 +66,7 @@ def roots_here(app: App) -> list[Path]:
     return [root for agent in AGENTS.values() for root in agent.skill_roots(app.env, project)]
 
 
-def _names(path: Path) -> set[str]:
+def names_of(path: Path) -> set[str]:
     with suppress(OSError, UnicodeError, InputError):
         return {path.parent.name, read_frontmatter(text_of(path)).string("name")} - {""}
     return {path.parent.name}

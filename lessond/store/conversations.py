@@ -42,6 +42,11 @@ def add_words(tx: Tx, day: Day, project: str | None, words: Set[str]) -> None:
         tx.execute("REPLACE INTO subjects VALUES (?, ?, ?, ?, ?)", (*key, text))
 
 
+def skill_word(name: str) -> str:
+    """Return the word that stands among a day's words for the use of this skill."""
+    return "skill" + _blurred(name)
+
+
 def mentions(tx: ReadTx, wanted: Set[str]) -> dict[str, set[Day]]:
     """Return, for each of these words, the days on which it came up."""
     days: dict[str, set[Day]] = {word: set() for word in wanted}

@@ -19,6 +19,7 @@ Source = tuple[str, str]  # an agent, and its id for a message or a conversation
 
 # Counts of conversations outlive their text, since each rule's "before" is made of them.
 _COUNTS_LAST = timedelta(days=3 * 365)
+_WORKFLOW_QUOTES_LAST = timedelta(days=180)
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,13 @@ def sweep(tx: Tx) -> None:
     )
 
 
+def drop_bare_workflows(tx: Tx) -> None:
+    tx.execute(
+        "DELETE FROM workflows WHERE proposal_id IS NULL"
+        " AND id NOT IN (SELECT workflow_id FROM workflow_requests)"
+    )
+
+
 def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
     """Erase text that is older than `keep_text`, and counts that are older still."""
     text_cutoff, count_cutoff = stamp(now - keep_text), now - max(keep_text, _COUNTS_LAST)
@@ -219,6 +227,7 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
         [text_cutoff],
     )
     _cut_old_quotes(tx, text_cutoff)
+    _expire_workflows(tx, stamp(now - _WORKFLOW_QUOTES_LAST))
     blur_words(tx, local_day(now - keep_text))
     for table in ("turns", "subjects"):
         tx.execute(f"DELETE FROM {table} WHERE day < ?", [local_day(count_cutoff)])
@@ -236,6 +245,16 @@ def _cut_old_quotes(tx: Tx, cutoff: str) -> None:
     for row in rows(tx, sql, cutoff, LONGEST_QUOTE):
         update_row(tx, "sightings", row["id"], {"quote": quote_for(row["quote"], row["rule"])})
     tx.execute("UPDATE sightings SET previous = '' WHERE at < ? AND previous != ''", [cutoff])
+
+
+def _expire_workflows(tx: Tx, cutoff: str) -> None:
+    """A draft in the inbox keeps its evidence, and a decided workflow stays, to be recognised."""
+    tx.execute(
+        "DELETE FROM workflow_requests WHERE noted_at < ? AND workflow_id NOT IN (SELECT w.id FROM"
+        " workflows w JOIN proposals p ON p.id = w.proposal_id WHERE p.state = 'open')",
+        [cutoff],
+    )
+    drop_bare_workflows(tx)
 
 
 def _inside(column: str) -> str:

@@ -83,6 +83,8 @@ class Runs:
 
 def withdraw(tx: Tx, agent: str, conversation: str, message_id: str) -> list[Message]:
     """Delete and return a message that turned out not to count. Its id stays claimed."""
+    sql = "DELETE FROM workflow_requests WHERE (agent, message) = (?, ?)"
+    tx.execute(sql, (agent, message_id))
     which = "turns WHERE (agent, conversation, message) = (?, ?, ?)"
     return [Message.of(row, "") for row in take_rows(tx, which, agent, conversation, message_id)]
 
@@ -163,6 +165,7 @@ def rename_skill(tx: Tx, old: str, new: str, project: str | None) -> None:
     for table in ("turns", "sightings", "skill_corrections"):
         sql = f"UPDATE {table} SET skill = ?1 WHERE skill = ?2 AND (?3 IS NULL OR project = ?3)"
         tx.execute(sql, (new, old, project))
+    tx.execute("UPDATE workflows SET skill = ? WHERE skill = ?", (new, old))
 
 
 def mark_read(tx: Tx, kinds: dict[int, MessageKind], detector: Detector) -> None:

@@ -71,6 +71,8 @@ def _in_order(view: View) -> list[Answer]:
 def _lines(app: App, proposal: Proposal, view: View) -> Iterator[list[_Span]]:
     yield [_Span(f"#{proposal.id} · {view.heading}", "b")]
     yield [_Span(plain(view.text, 1200), "blockquote", whole=True)]
+    if view.preview:
+        yield [_Span(plain(view.preview, 2000), "pre", whole=True)]
     yield from ([_Span(note)] for note in view.notes[:_NOTES])
     if more := len(view.notes[_NOTES:]):
         yield [_Span(f"…and {more} more: lessond show {proposal.id}")]

@@ -1,0 +1,1 @@
+"""Drafts skills from the workflows that the user keeps spelling out."""
