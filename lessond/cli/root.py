@@ -25,7 +25,7 @@ _SECTIONS = {
     "Lessons": ("patterns", "pattern", "feedback", "import"),
     "Memory": ("memory", "context", "mcp"),
     "Skills": ("score", "improve", "evolve", "history"),
-    "Your data": ("backup", "restore", "forget"),
+    "Your data": ("backup", "restore", "move-project", "forget"),
     "Seeing how it reads": ("turns", "detect", "compare"),
 }
 
