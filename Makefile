@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
+AGENTS ?= claude-code codex gemini-cli pi hermes openclaw
+MORE_AGENTS ?= $(HOME)/.cache/more-agents
 
-.PHONY: run demo test test-lowest test-live lint bench soak kills
+.PHONY: run demo test test-lowest test-live lint bench soak kills agents
 
 run: $(READY)
 	@exec $(BIN)/lessond run
@@ -51,6 +53,14 @@ soak: $(READY)
 
 kills: $(READY)
 	$(BIN)/python -m benchmarks.kills $(KILLS)
+
+# The real agents, each in a fresh home, against a scripted model on loopback.
+agents: $(READY)
+	benchmarks/real_agents/install.sh $(MORE_AGENTS)
+	@status=0; for agent in $(AGENTS); do home=$$(mktemp -d); \
+		PATH="$(MORE_AGENTS)/bin:$$PATH" LIMIT=3600 ../shared/tools/real-agents/run $$home \
+			$(BIN)/python -m benchmarks.real_agents $$agent || status=1; rm -rf $$home; \
+	done; exit $$status
 
 $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lessond needs Python 3.11 or later. Try: make PYTHON=python3.12")'
