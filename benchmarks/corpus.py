@@ -25,6 +25,10 @@ _VARYING = re.compile(
     rb'|(?<=")(?P<time>20\d\d-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z)'
     rb'|(?<="timestamp":)(?P<milliseconds>\d{13})'
 )
+_REPLY_LINE = re.compile(rb'"role": ?"assistant"|"type": ?"(?:gemini|agent_message)"')
+_VARYING_IN_REPLY = re.compile(
+    _VARYING.pattern + rb'|(?P<reply>"(?:text|message|content)": ?"(?:[^"\\]|\\.)++)'
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,10 @@ class _Sample:
     varying: list[re.Match[bytes]]
 
     def copy(self, salt: int, end: datetime) -> bytes:
-        """The sample with other UUIDs, moved in time so that it finishes at `end`."""
+        """The sample with other UUIDs, moved in time so that it finishes at `end`.
+
+        Its replies differ too, or lessond would know it for a copy and store nothing.
+        """
         shift = end - max(_time(field["time"]) for field in self.varying if field["time"])
         pieces, position = [], 0
         for field in self.varying:
@@ -74,12 +81,20 @@ def _samples() -> Iterator[_Sample]:
         agent = row["file"].partition("/")[0]
         if is_conversation and agent in _LAYOUTS and row["origin"].startswith("real"):
             data = path.read_bytes()
-            varying = list(_VARYING.finditer(data))
+            varying = list(_varying_in(data))
             if any(field["time"] for field in varying):
                 yield _Sample(agent, data, varying)
 
 
+def _varying_in(data: bytes) -> Iterator[re.Match[bytes]]:
+    for line in re.finditer(rb"[^\n]+", data):
+        pattern = _VARYING_IN_REPLY if _REPLY_LINE.search(line[0]) else _VARYING
+        yield from pattern.finditer(data, *line.span())
+
+
 def _varied(field: re.Match[bytes], salt: int, shift: timedelta) -> bytes:
+    if field.lastgroup == "reply":
+        return field[0] + b" (%d)" % (salt % 1_000_000)
     if field["uuid"]:
         return b"%08x" % (int(field["uuid"], 16) ^ salt)
     if field["time"]:

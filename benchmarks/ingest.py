@@ -28,6 +28,11 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
                 pass
 """
 RUN_ONCE = ("-m", "lessond", "run", "--once")
+READING_ALONE = """
+from lessond.app import App
+from lessond.daemon.process import take_in_unless_running
+take_in_unless_running(App.load())
+"""
 ROUNDS = 3
 IDLE_FILES = 10_000
 IDLE_SECONDS = 180  # long enough to take in a timed scan
@@ -35,12 +40,12 @@ IDLE_SECONDS = 180  # long enough to take in a timed scan
 
 @dataclass(frozen=True, order=True)
 class Cost:
-    seconds: float
     cpu_seconds: float
+    seconds: float
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:6.2f} s ({self.cpu_seconds:.2f} s of CPU), {self.megabytes:.0f} MB"
+        return f"{self.cpu_seconds:6.2f} s of CPU in {self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
 def main() -> None:
@@ -50,7 +55,10 @@ def main() -> None:
     if SAMPLES.is_dir():
         megabytes = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
         small, large = catch_up(megabytes // 10), catch_up(megabytes)
-        print(f"Ten times the input: {large.seconds / small.seconds:.1f}× the time")
+        print(
+            f"Ten times the input: {large.cpu_seconds / small.cpu_seconds:.1f}× the CPU time, "
+            f"{large.megabytes / small.megabytes:.2f}× the memory"
+        )
     else:
         print(f"Skipping the catch-up: {SAMPLES} is absent.")
     at_rest()
@@ -60,15 +68,18 @@ def catch_up(megabytes: int) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder))
         files = write_corpus(home.path, megabytes, seed=1)
-        bare, ours = [], []
+        bare, reading, ours = [], [], []
         for number in range(ROUNDS):
+            home.env["LESSOND_HOME"] = f"{home.data}-reading-{number}"
+            reading.append(cost_of(home, "-c", READING_ALONE))
             home.env["LESSOND_HOME"] = f"{home.data}-{number}"
             bare.append(cost_of(home, "-c", BARE_LOOP, folder))
             ours.append(cost_of(home, *RUN_ONCE))
         turns = home.json("status")["turns"]
     print(f"{megabytes} MB, {len(files):,} files, {turns:,} turns; best of {ROUNDS}")
-    print(f"  json.loads  {min(bare)}")
-    print(f"  run --once  {min(ours)}: {min(ours).seconds / min(bare).seconds:.2f}×")
+    print(f"  json.loads     {min(bare)}")
+    for name, cost in (("reading alone", min(reading)), ("run --once", min(ours))):
+        print(f"  {name:14} {cost}: {cost.cpu_seconds / min(bare).cpu_seconds:.2f}×")
     return min(ours)
 
 
@@ -93,7 +104,7 @@ def at_rest() -> None:
 
 
 def cost_of(home: Home, *arguments: str) -> Cost:
-    """Its memory is the most that it and its children held together, sampled ten times a second."""
+    """Its memory is the most that it held, sampled ten times a second."""
     started, peak = time.perf_counter(), 0.0
     cpu_before = sum(os.times()[2:4])
     command = [sys.executable, *arguments]
@@ -102,16 +113,11 @@ def cost_of(home: Home, *arguments: str) -> Cost:
         ended.start()
         while ended.is_alive():
             with suppress(OSError):
-                peak = max(peak, sum(usage(pid)[1] for pid in family_of(process.pid)))
+                peak = max(peak, usage(process.pid)[1])
             ended.join(0.1)
     if process.returncode:
         sys.exit(f"{arguments} failed")
-    return Cost(time.perf_counter() - started, sum(os.times()[2:4]) - cpu_before, peak)
-
-
-def family_of(pid: int) -> list[int]:
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [pid, *(int(child) for listed in lists for child in listed.read_text().split())]
+    return Cost(sum(os.times()[2:4]) - cpu_before, time.perf_counter() - started, peak)
 
 
 def usage(pid: int) -> tuple[float, float]:

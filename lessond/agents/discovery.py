@@ -5,7 +5,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,9 +68,9 @@ class LogFinder:
         )
         return list(dict.fromkeys(roots))
 
-    def all(self) -> list[FoundLog]:
+    def all(self, is_wanted: Callable[[FoundLog], bool] = lambda log: True) -> list[FoundLog]:
         self._places = self._survey()
-        return _Search().through(self._places)
+        return _Search().through(self._places, is_wanted)
 
     def at(self, path: str) -> FoundLog | None:
         """The log that a file event is about, if it is about one."""
@@ -107,14 +107,18 @@ class _Search:
     def __init__(self) -> None:
         self._visited: set[tuple[str, _Place]] = set()
 
-    def through(self, places: Iterable[_Place]) -> list[FoundLog]:
-        logs: dict[tuple[int, int] | str, FoundLog] = {}
+    def through(
+        self, places: Iterable[_Place], is_wanted: Callable[[FoundLog], bool] = lambda log: True
+    ) -> list[FoundLog]:
+        """Only the wanted logs are held, as a process keeps the memory that one scan has needed."""
+        logs, seen = [], set[int | str]()
         for place in places:
             for path, status in self._files(os.path.realpath(place.path), place):
-                identity = (status.st_dev, status.st_ino) if status and status.st_ino else path
-                if identity not in logs:
-                    logs[identity] = _found(path, place, status)
-        return sorted(logs.values(), key=lambda log: log.path)
+                identity = status.st_dev << 64 | status.st_ino if status and status.st_ino else path
+                if identity not in seen and is_wanted(log := _found(path, place, status)):
+                    logs.append(log)
+                seen.add(identity)
+        return sorted(logs, key=lambda log: log.path)
 
     def _files(self, root: str, place: _Place) -> Iterator[tuple[str, os.stat_result | None]]:
         folders = [root]

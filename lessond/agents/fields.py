@@ -2,10 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable
 from hashlib import blake2b
-from typing import Any
+from typing import Any, TypedDict
 
-import orjson
+import msgspec
 
 from lessond.text.files import decode
 
@@ -21,6 +22,9 @@ _RECALLED = re.compile(
 )
 _RECORD_START = re.compile(r'\{"[^"\\]*"\s*:')
 _MOST_TORN_OBJECTS = 50
+_UNDECODABLE = (msgspec.DecodeError, ValueError, RecursionError)
+_decode = msgspec.json.Decoder().decode
+_encode = json.JSONEncoder(default=repr, check_circular=False).encode
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,9 +35,9 @@ class Misread(Record):
 def parse(data: bytes | str) -> Any:
     """The JSON value, free of lone surrogates, or None if there is none."""
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        # orjson refuses a whole line for one lone surrogate, stray byte or byte order mark.
+        return _decode(data)
+    except _UNDECODABLE:
+        # msgspec refuses a whole line for one lone surrogate, stray byte or byte order mark.
         text = data if isinstance(data, str) else decode(data, "replace")
     kind = dict if isinstance(data, str) or text == decode(data, "ignore") else Misread
     try:
@@ -42,6 +46,29 @@ def parse(data: bytes | str) -> Any:
         return json.loads(storable, object_hook=kind)
     except (ValueError, RecursionError):
         return None
+
+
+def only(keys: str, **typed: object) -> Any:
+    """The type of an object of which only these keys are wanted, each with any value if untyped."""
+    declare: Any = TypedDict
+    return declare("Only", dict.fromkeys(keys.split(), Any) | typed, total=False)
+
+
+def text_or_list_of(shape: Any) -> Any:
+    return str | list[shape]
+
+
+def skimmer(shape: object) -> Callable[[bytes], Any]:
+    """A `parse` that builds only what is in the shape. A line that does not fit is parsed whole."""
+    decode_shape = msgspec.json.Decoder(shape).decode
+
+    def skim(line: bytes) -> Any:
+        try:
+            return decode_shape(line)
+        except _UNDECODABLE:
+            return parse(line)
+
+    return skim
 
 
 def records_within(line: bytes) -> list[Record]:
@@ -122,4 +149,4 @@ def inside(tag: str, text: str) -> str:
 
 
 def digest(*parts: object) -> str:
-    return blake2b(json.dumps(parts, default=repr).encode(), digest_size=12).hexdigest()
+    return blake2b(_encode(parts).encode(), digest_size=12).hexdigest()

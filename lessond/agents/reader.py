@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, ClassVar
 
 from lessond.agents.actions import Command, Edit, effects_of
-from lessond.agents.fields import Record, digest, mapping, parse, string, without_surrogates
+from lessond.agents.fields import Record, mapping, only, parse, string, without_surrogates
 from lessond.agents.records import (
     Batch,
     LoadedFile,
@@ -38,6 +39,7 @@ _SUBJECT_KEYS = (
     *("file_path", "path", "absolute_path", "notebook_path", "dir_path", "skill", "name"),
 )
 _RULE_TAG = re.compile(r"<!-- lessond:([0-9a-f]{6}) -->")
+ARGUMENTS = only(" ".join((*_SUBJECT_KEYS, "prompt")))  # those that are read without actions
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 _WRAPPED_COMMAND = re.compile(r'\bcmd"?:\s*("(?:[^"\\]|\\.)*")')
 _SKILL_READ = re.compile(
@@ -87,12 +89,17 @@ class Reader(ABC):
     recent: list[list[Any]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self._timed: tuple[object, datetime] = (None, self.source.modified)
         self._calls: dict[str, list[LoggedAction]] = {}
         self._unredacted_reply = ""
 
     @abstractmethod
     def feed(self, record: Record) -> None:
         """Take the log's next record."""
+
+    def skim(self, line: bytes) -> Any:
+        """Parse a line, perhaps without the parts that only actions need, or that nothing does."""
+        return parse(line)
 
     def feed_all(self, records: Iterable[object]) -> None:
         count = 0
@@ -171,7 +178,7 @@ class Reader(ABC):
         if self.loads_skills_by_reading and (skill := _skill_read_by(text)):
             self.use_skill(skill)
         self.source.batch.tool_calls.append(ToolCall(*self._context(), text))
-        if self.wants_actions:
+        if self.source.batch.actions is not None:
             self.agent_did(string(call_id), effects_of(tool, arguments, self.cwd))
 
     @property
@@ -233,16 +240,17 @@ class Reader(ABC):
 
     def _runs_ending_with(self, message_id: str, text: str) -> tuple[Run, ...]:
         """What shows a message to be a copy, whatever ids, times or marks the copying gave it."""
-        reply, words, runs = self.last_reply() if self.replied else "", digest(text), []
-        last = [*self.recent, [message_id, words, digest(reply), len(reply)]]
+        reply, words, runs = self.last_reply() if self.replied else "", _hash(text), []
+        last = [*self.recent, [message_id, words, _hash(reply), len(reply)]]
         self.recent, self.replied = last[-2:], False
         for length, least in _TELLING_REPLIES.items():
             ids, texts, replies, sizes = zip(*last[-length:], strict=True)
             if len(set(texts)) == length and all(sizes[1:]) and sum(sizes[1:]) >= least:
-                runs.append(Run(digest(texts, replies[1:]), list(ids)))
+                runs.append(Run(_hash(" ".join(texts + replies[1:])), list(ids)))
                 break
-        if self.keeps_own_time and (at := moment(self.time)) and at.microsecond:
-            runs.append(Run(digest(words, round(at.timestamp(), 3)), [message_id]))
+        at = self._context()[1]
+        if self.keeps_own_time and at.microsecond and at is not self.source.modified:
+            runs.append(Run(_hash(f"{words} {at.timestamp():.3f}"), [message_id]))
         return tuple(runs)
 
     def _add_message(
@@ -256,9 +264,11 @@ class Reader(ABC):
 
     def _context(self) -> tuple[str, datetime, str | None, str | None]:
         """The current conversation, time, working folder and skill."""
+        if self.time != self._timed[0]:
+            self._timed = (self.time, moment(self.time) or self.source.modified)
         return (
             self.conversation or self.source.stem,
-            moment(self.time) or self.source.modified,
+            self._timed[1],
             self.cwd.replace("\0", "") or None,
             self.skill or None,
         )
@@ -270,13 +280,12 @@ def _subject_of(arguments: object) -> str:
         arguments = parse(arguments) if arguments.startswith("{") else _from_script(arguments)
     given = mapping(arguments)
     for key in _SUBJECT_KEYS:
-        if key not in given:
-            continue
-        value = given[key]
-        if isinstance(value, list):
-            value = " ".join(map(str, value))
-        if isinstance(value, str):
-            return _opening(value)
+        if key in given:
+            value = given[key]
+            if isinstance(value, str):
+                return _opening(value)
+            if isinstance(value, list):
+                return _opening(" ".join(map(str, value)))
     return ""
 
 
@@ -302,6 +311,10 @@ def _opening(command: str) -> str:
         # Half a secret would get past redaction, so the cut falls between words.
         command = command.rpartition(" ")[0]
     return command
+
+
+def _hash(text: str) -> str:
+    return blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _storable(text: str) -> str:

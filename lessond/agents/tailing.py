@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO, cast
 
@@ -24,6 +24,7 @@ _BUFFER_BYTES = 256 << 10
 _SAMPLES, _SAMPLE_BYTES = 16, 1024
 _ZSTD, _GZIP = b"\x28\xb5\x2f\xfd", b"\x1f\x8b"
 _SNIFFED_RECORDS = 200
+_NEWLINE = ord("\n")
 
 
 def read_file(file: IO[bytes], source: LogSource, saved: Record, max_bytes: int) -> Record:
@@ -50,7 +51,7 @@ def read_file(file: IO[bytes], source: LogSource, saved: Record, max_bytes: int)
     # Resuming means decoding all that came before, so reads double to keep the total linear.
     budget = max(max_bytes, start) if lines.converted else max_bytes
     reader = agent.reader(source, **saved.get("reader", {}))
-    reader.feed_all(lines.values(start, budget))
+    reader.feed_all(lines.values(start, budget, reader.skim if batch.actions is None else parse))
     batch.agent, batch.bytes_read, batch.more = agent.name, lines.offset - start, lines.more
     return {
         "offset": lines.offset,
@@ -67,13 +68,16 @@ class _Lines:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._magic = os.pread(file.fileno(), 4, 0)
-        self._utf8 = as_utf8(file)
+        self.opens_with_a_key = self._magic.startswith(b'{"')  # as nearly every log does
+        self._utf8 = file if self.opens_with_a_key else as_utf8(file)
         # Whether offsets differ from positions in the file on disk.
         self.converted = self._magic.startswith((_ZSTD, _GZIP)) or self._utf8 is not file
         self.offset = 0
         self.more = False
 
-    def values(self, start: int, max_bytes: int) -> Iterator[object]:
+    def values(
+        self, start: int, max_bytes: int, parse: Callable[[bytes], object] = parse
+    ) -> Iterator[object]:
         """Each line's JSON value, or None for a damaged line, until `max_bytes` are passed."""
         stream = self.stream_from(start)
         self.offset, self.more = start, False
@@ -81,7 +85,7 @@ class _Lines:
             if self.offset - start >= max_bytes:
                 self.more = True
                 return
-            length, ended = len(line), line.endswith(b"\n")
+            length, ended = len(line), line[-1] == _NEWLINE
             if length == _PIECE_BYTES and not ended:
                 length, ended = _measure(stream, length)
                 line = b""
@@ -144,6 +148,8 @@ def _still_fits(saved: Record, lines: _Lines, status: os.stat_result) -> bool:
 
 def _document(lines: _Lines, source: LogSource) -> tuple[bytes, list[object]] | None:
     """The bytes and records of a file that is one JSON value. Its name cannot be trusted."""
+    if lines.opens_with_a_key and source.path.suffix != ".json":
+        return None
     opening = _opening(lines)
     indented = opening.partition("\n")[0].strip() in ("{", "[") and "\n" in opening
     if not indented and not opening.startswith("[") and source.path.suffix != ".json":

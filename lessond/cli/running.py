@@ -23,10 +23,15 @@ def run(
 ) -> None:
     """Watch the agents' logs and skills, and learn from them."""
     from lessond.daemon import process
+    from lessond.daemon.lean import import_without
     from lessond.handlers.status import status
     from lessond.log import log
 
+    import_without("structlog", "rich")  # for coloured tracebacks
     app = load_app(chatty=True)
+    if app.settings.telegram.enabled:
+        # For Telegram Passport, and for httpx's own command.
+        import_without("telegram", "cryptography", "httpx._main")
     if not as_json and sys.stdin and sys.stdin.isatty():
         from lessond.cli.model_choice import offer_on_first_run
 

@@ -45,7 +45,8 @@ class LogReader:
     def catch_up(self) -> None:
         """Read every changed log in a fixed order, so that a restart goes on as this run would."""
         ingest.reread_if_less_is_ignored(self._app)
-        intake, changed = ingest.Intake(self._app), ingest.changed_logs(self._app, self._finder)
+        changed = ingest.changed_logs(self._app, self._finder)
+        intake = ingest.Intake(self._app, changed)
         for found in _with_progress(changed):
             while not self._stopping.is_set() and intake.read(found):
                 if self._finder.at(found.path) not in (found, None):

@@ -1,7 +1,7 @@
 """Finding the logs that have changed, and storing their new messages."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lessond.agents.discovery import LogFinder
@@ -16,8 +16,8 @@ from lessond.store import conversations, erasure, keyvalue, loads, logs, message
 from lessond.store.database import Tx
 from lessond.store.messages import Message
 
-_BYTES_TO_A_COMMIT = 16 << 20
-_MESSAGES_TO_A_COMMIT = 400
+_BYTES_TO_A_COMMIT = 32 << 20
+_MESSAGES_TO_A_COMMIT = 800
 
 
 def log_finder(app: App) -> LogFinder:
@@ -38,9 +38,7 @@ def changed_logs(app: App, finder: LogFinder) -> list[FoundLog]:
     """Scan for logs with something unread, and drop the cursors of those that are gone."""
     with app.store.read() as tx:
         known = logs.signatures(tx)
-    changed = [
-        log for log in finder.all() if known.pop(logs.key_of(log.path), None) != log.signature
-    ]
+    changed = finder.all(lambda log: known.pop(logs.key_of(log.path), None) != log.signature)
     if known:
         with app.store.write() as tx:
             logs.remove(tx, list(known))
@@ -55,23 +53,27 @@ def changed_among(app: App, found: Iterable[FoundLog]) -> list[FoundLog]:
 class Intake:
     """Collects slices of logs and commits many at once, as a commit costs more than a slice."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, backlog: Sequence[FoundLog] = ()) -> None:
         self._app = app
         with app.store.read() as tx:
             self.slicer = Slicer(Projects(app, tx), erasure.tombstones(tx))
+            known = logs.signatures(tx) if backlog else {}
+        # One query here spares one for each log that was never read.
+        self._new = {log.path for log in backlog if logs.key_of(log.path) not in known}
         self._slices: list[Slice] = []
         self._progress: dict[str, logs.Progress] = {}
         self._bytes = self._messages = 0
 
-    def progress_of(self, log: FoundLog) -> logs.Progress:
+    def _progress_of(self, log: FoundLog) -> logs.Progress:
+        if log.path in self._new:
+            self._new.remove(log.path)
+            return logs.Progress(log.path)
         with self._app.store.read() as tx:
             return self._progress.get(log.path) or logs.get(tx, log.path)
 
-    def read(self, log: FoundLog) -> bool:
+    def read(self, found: FoundLog) -> bool:
         """Take the log's next slice, and return True if there is more to read."""
-        return self.add(self.slicer.next_slice(log, self.progress_of(log)))
-
-    def add(self, piece: Slice) -> bool:
+        piece = self.slicer.next_slice(found, self._progress_of(found))
         if piece.progress.problem:
             log.warning(piece.progress.problem)
         self._slices.append(piece)

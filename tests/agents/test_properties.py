@@ -115,3 +115,9 @@ def test_real_logs_are_recognised_and_read_alike_in_small_batches(agent):
     assert whole.messages
     assert not [text for text in whole.texts if text.startswith(("<", "[Request", "Caveat:"))]
     assert summary(sliced) == summary(whole)
+    for path in paths:
+        skimmed, parsed = (
+            read_whole(FoundLog(str(path), agent, ""), lambda cwd: False, with_actions=with_actions)
+            for with_actions in (False, True)
+        )
+        assert skimmed == replace(parsed, actions=None)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json_lines, user_home
 from lessond.agents.claude_code import wiring
@@ -14,12 +15,15 @@ from lessond.agents.fields import (
     digest,
     inside,
     mapping,
+    only,
+    skimmer,
     string,
     text_of,
+    text_or_list_of,
     texts,
     without_injected,
 )
-from lessond.agents.reader import Reader
+from lessond.agents.reader import ARGUMENTS, Reader
 from lessond.agents.records import PassedOver
 
 _CONTEXT_SPAN = re.compile(
@@ -51,6 +55,20 @@ _OBSERVER_FOLDER = ".claude-mem/observer-sessions"  # where that plugin's own Cl
 _SCHEDULING_TOOLS = ("ScheduleWakeup", "CronCreate")
 _SLASH_COMMAND = re.compile(r"/[\w:.-]+(?:\s|$)")
 _REMEMBERED = 20
+_FLAGS = (
+    "isMeta isCompactSummary isVisibleInTranscriptOnly planContent origin promptSource entrypoint"
+)
+# Tools' results are most of a log. One that is an error or holds answers does not fit this shape.
+_BLOCK = only("type text name tool_use_id", input=ARGUMENTS, is_error=Literal[False])
+_skim = skimmer(
+    only(
+        f"type subtype uuid sessionId sessionKind cwd timestamp isSidechain forkedFrom {_FLAGS}"
+        " operation reason content",
+        message=only("model stop_reason", content=text_or_list_of(_BLOCK)),
+        attachment=only(f"type files commandMode prompt {_FLAGS}"),
+        toolUseResult=only("", answers=None) | text_or_list_of(only("")),
+    )
+)
 
 
 @dataclass
@@ -61,6 +79,13 @@ class ClaudeReader(Reader):
     queued: list[Record] = field(default_factory=list)
     just_dequeued: bool = False
     scheduled: list[str] = field(default_factory=list)  # digests of the agent's notes to itself
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._place: object = None  # as the last record gave it: it seldom changes
+
+    def skim(self, line: bytes) -> Any:
+        return _skim(line)
 
     def feed(self, record: Record) -> None:
         kind = record.get("type")
@@ -84,9 +109,14 @@ class ClaudeReader(Reader):
             self.working = False
 
     def _locate(self, record: Record) -> None:
+        self.time = record.get("timestamp") or self.time
+        get = record.get
+        place = (get("sessionId"), get("cwd"), get("entrypoint"), get("sessionKind"))
+        if place == self._place:
+            return
+        self._place = place
         self.conversation = string(record.get("sessionId")) or self.conversation
         self.cwd = string(record.get("cwd")) or self.cwd
-        self.time = record.get("timestamp") or self.time
         self.unattended = (
             (record.get("entrypoint") in _SCRIPTED_ENTRYPOINTS and not self.through_front_end)
             or record.get("sessionKind") == "bg"
@@ -131,6 +161,7 @@ class ClaudeReader(Reader):
                 return  # an ordinary tool result, as most records are
         if record.get("entrypoint") == "sdk-ts" and record.get("origin"):
             self.through_front_end |= record["origin"].get("kind") == "human"
+            self._place = None
         self._locate(record)
         if _is_generated(record):
             self.pass_over(PassedOver.GENERATED)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json_lines, user_home
 from lessond.agents.codex import scripts, typed_text, wiring
@@ -15,6 +16,9 @@ from lessond.agents.fields import (
     digest,
     inside,
     mapping,
+    only,
+    parse,
+    skimmer,
     string,
     text_of,
     texts,
@@ -30,6 +34,16 @@ _IMPORTED_TURN = "external-import-turn-"
 _ACTION_EVENTS = ("CommandExecution", "FileChange", "exec_command_end", "patch_apply_end")
 _REMEMBERED_OPTIONS = 50
 _UNATTENDED_THREADS = ("subagent", "automation", "memory_consolidation")
+_ITEM_KEYS = "type id role content name call_id arguments input action cwd git"
+_skim = skimmer(
+    only(
+        f"timestamp {_ITEM_KEYS}",  # the oldest rollouts have no payload
+        payload=only(
+            f"{_ITEM_KEYS} message turn_id forked_from_id source thread_source",
+            item=only("type message content"),
+        ),
+    )
+)
 _UUID_CHARS = 36
 _INSTRUCTION_BYTES = 32 * 1024
 _CONFIG_BYTES = 1 << 20
@@ -63,6 +77,9 @@ class CodexReader(Reader):
     def _tell_remote(self) -> None:
         if self.remote:
             self.source.batch.remotes[self.remote[0]] = self.remote[1]
+
+    def skim(self, line: bytes) -> Any:
+        return parse(line) if self.question else _skim(line)  # an answer is a tool's output
 
     def feed(self, record: Record) -> None:
         self.time = record.get("timestamp") or self.time

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from lessond.agents.agent import (
     Agent,
@@ -17,10 +18,21 @@ from lessond.agents.agent import (
     settings_text,
     user_home,
 )
-from lessond.agents.fields import Record, digest, mapping, parse, string, text_of, without_injected
+from lessond.agents.fields import (
+    Record,
+    digest,
+    mapping,
+    only,
+    parse,
+    skimmer,
+    string,
+    text_of,
+    text_or_list_of,
+    without_injected,
+)
 from lessond.agents.pi import wiring
 from lessond.agents.pi.templates import Template, templates_in, without_template
-from lessond.agents.reader import Reader
+from lessond.agents.reader import ARGUMENTS, Reader
 from lessond.agents.records import PassedOver
 from lessond.text.dates import moment
 
@@ -33,6 +45,12 @@ _FAILURE = re.compile(
     r"|Found \d+ occurrences|Validation failed|Operation aborted|\bE[A-Z]{4,}\b"
 )
 _TOO_SOON_SECONDS = 2  # after a start, for a person to have typed anything
+_BLOCK = only("type text name", arguments=ARGUMENTS)
+_skim_reply = skimmer(
+    only("type timestamp", message=only("role timestamp model", content=text_or_list_of(_BLOCK)))
+)
+_skim_result = skimmer(only("type timestamp", message=only("role timestamp")))
+_ROLE = re.compile(rb'\{[^{]{0,200}"message":\{"role":"(?:(assistant)|toolResult)"')
 
 
 @dataclass
@@ -41,6 +59,11 @@ class PiReader(Reader):
 
     launched: str | None = None  # when pi was ready, until its first message
     prompted_at_launch: bool = False
+
+    def skim(self, line: bytes) -> Any:
+        if role := _ROLE.match(line):
+            return _skim_reply(line) if role[1] else _skim_result(line)
+        return parse(line)
 
     def feed(self, record: Record) -> None:
         kind = record.get("type")
