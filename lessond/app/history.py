@@ -1,5 +1,6 @@
 """What the user said and the agent did, read from the logs on demand. Nothing of it is stored."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -81,12 +82,14 @@ class _Reading:
         self._until = cache(
             lambda talk, place: erasure.forgotten_until(self._tombstones, talk, place)
         )
+        self._remotes: dict[str, str] = {}  # of the worktrees that are gone
         self._known: dict[str, str] = {}
         self._messages: set[str] = set()
         self._actions: set[int] = set()  # hashes, since the edits themselves would fill the memory
 
     def steps_in(self, batch: Batch) -> Iterator[Message | Action]:
         agent = batch.agent or ""
+        self._remotes = {cwd: r for cwd, r in batch.remotes.items() if not os.path.isdir(cwd)}
         taken = self._new_messages(agent, batch)
         before: dict[int, list[LoggedAction]] = defaultdict(list)
         for action in batch.actions or ():
@@ -129,11 +132,12 @@ class _Reading:
 
     def _may_show(self, agent: str, step: LoggedMessage | LoggedAction, place: str | None) -> bool:
         """`place` is where an action took effect, perhaps outside its conversation's folder."""
-        if self.projects.is_ignored(place):
+        remote = self._remotes.get(step.cwd or "")
+        if self.projects.is_ignored(place) or (remote and self.projects.ignores_remote(remote)):
             return False
         if not self._tombstones:
             return True
-        places = (step.cwd, self.projects.root_of(step.cwd), place)
+        places = (step.cwd, self.projects.root_of(step.cwd), place, remote)
         day = erasure.tombstone("day", f"{agent} {step.conversation} {local_day(step.at)}")
         times = [self._tombstones.get(day), *(self._until(step.conversation, p) for p in places)]
         return not any(until and step.at <= until for until in times)

@@ -1,6 +1,7 @@
 """Copies count once, whether they are stored or read on demand with the agent's actions."""
 
 import random
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,7 @@ from lessond.agents.records import Run
 from lessond.app.copies import copies_in
 from lessond.app.history import Action, history
 from lessond.handlers.status import status
-from tests.agents.logs import append, as_lines, claude_queue, plain, write
+from tests.agents.logs import append, as_lines, claude_queue, codex_event, codex_meta, plain, write
 
 TALK = [
     ("add a cart", "npm i", "I added the cart."),
@@ -111,6 +112,17 @@ def test_history_is_redacted_and_leaves_out_what_is_ignored_or_forgotten(home):
     home.says("four", ran="ls new", project=old)
     command, *rest = steps(home)
     assert ("hunter2" not in command, rest) == (True, ["one", "ls new", "four"])
+
+
+def test_history_leaves_out_a_removed_worktree_of_an_ignored_project(home):
+    url = "https://example.org/ann/shop.git"
+    for command in (["init", "-q"], ["remote", "add", "origin", url]):
+        subprocess.run(["git", *command], cwd=home.project, env=home.env, check=True)
+    meta = codex_meta("t", cwd=str(home.path / "gone"), git={"repository_url": url})
+    write(home.path / ".codex/sessions/a.jsonl", meta, codex_event("user_message", message="hi"))
+    assert steps(home) == ["hi"]
+    home.configure(logs={"ignore": [str(home.project)]})
+    assert steps(home) == []
 
 
 def test_turns_shows_actions_only_when_asked(home):
