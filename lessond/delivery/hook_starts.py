@@ -24,6 +24,8 @@ def take_in(app: App) -> None:
     """
     listed = app.folders.data / prepared.FOLDER / prepared.STARTS
     aside = listed.with_suffix(".taken")
+    if not (os.path.exists(listed) or os.path.exists(aside)):
+        return
     with journal.writing(app.store):
         for file in (aside, listed):
             with suppress(OSError):  # as a rule, there is no such file
