@@ -9,6 +9,7 @@ from lessond.errors import LessondError
 DECIDING = (
     *("add", "approve", "reject", "undo", "feedback", "import", "forget", "restore"),
     *("pattern merge", "pattern split", "pattern dismiss", "pattern reopen", "pattern reword"),
+    *("guards allow", "guards pause", "guards resume"),
     *("memory save", "memory delete", "memory cleanup", "memory cleanup-reviewed"),
     "move-project",
     *("init", "connect", "disconnect", "uninstall", "service install", "service uninstall"),

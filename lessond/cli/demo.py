@@ -16,13 +16,16 @@ from lessond.cli import screen
 from lessond.cli.common import BY
 from lessond.daemon.engine import Engine
 from lessond.errors import LessondError
+from lessond.guards.proposing import propose_for
 from lessond.handlers import coordinator, decisions, reports
+from lessond.hook import enforcing
+from lessond.hook.prepared import FOLDER
 
-# Days ago, what the agent did, and what the user made of it.
+# Days ago, what the agent ran, and what the user made of it.
 _STORY = (
-    (2, "I'll add it with npm install zod.", "No, use pnpm, not npm."),
-    (1, "Running npm test now.", "I told you to use pnpm instead of npm."),
-    (0, "Next: npm run build.", "Please don't use npm here, always use pnpm."),
+    (2, "npm install zod", "No, use pnpm, not npm."),
+    (1, "npm test", "I told you to use pnpm instead of npm."),
+    (0, "npm run build", "Please don't use npm here, always use pnpm."),
 )
 _PATIENCE_SECONDS = 30
 
@@ -44,27 +47,58 @@ def play(*, quiet: bool) -> dict[str, Any]:
             with coordinator.decide(app) as tx:
                 decisions.approve(app, tx, proposal["id"], Choice(), BY)
             done = reports.describe_decision(app, proposal["id"])
-    stages.append(done["pattern"]["stage"])
-    diff = done["diff"].replace(str(home), "~")
-    say(f"Approved, so it is {stages[-1]}. Claude Code reads this in every new conversation:\n")
-    if not quiet:
-        screen.diff(diff)
+            stages.append(done["pattern"]["stage"])
+            diff = done["diff"].replace(str(home), "~")
+            say(f"Approved, so it is {stages[-1]}. Claude Code reads this in each conversation:\n")
+            if not quiet:
+                screen.diff(diff)
+            guard = _enforce(app, done["pattern"]["id"], say)
     say("\nNone of your own files were touched. To start for real: lessond run", "dim")
-    return {"rule": done["text"], "stages": stages, "diff": diff}
+    return {"rule": done["text"], "stages": stages, "diff": diff, "guard": guard}
+
+
+def _enforce(app: App, pattern_id: int, say: Callable[..., None]) -> dict[str, Any]:
+    """Approve a guard, and put two commands to the real hook. Neither is run."""
+    guard = reports.describe_proposal(app, propose_for(app, pattern_id))
+    say(
+        "\nAgents can ignore a rule, so lessond drafts a guard and tries it on the past:",
+        "bold cyan",
+    )
+    for note in guard["notes"]:
+        if note.startswith(("It stops", "It would")):
+            say(f"  {note}")
+    with coordinator.decide(app) as tx:
+        decisions.approve(app, tx, guard["id"], Choice(), BY)
+    say("\nApproved. The next day", "bold")
+    stopped = []
+    for command in ("pnpm add date-fns", "cd web && npm install"):
+        event = {"hook_event_name": "PreToolUse", "session_id": "demo-4", "tool_name": "Bash"}
+        call = {"cwd": str(app.home / "shop"), "tool_input": {"command": command}}
+        answer = enforcing.answer("claude-code", event | call, str(app.folders.data / FOLDER))
+        say(f"  agent    $ {command}")
+        if answer:
+            stopped.append(command)
+            reason = answer["hookSpecificOutput"]["permissionDecisionReason"]
+            say(
+                f"  {reason.partition(' Do not work')[0].replace('lessond ', 'lessond  ', 1)}",
+                "red",
+            )
+    return {"backtest": guard["backtest"], "stopped": stopped}
 
 
 def _converse(app: App, number: int, say: Callable[..., None]) -> str:
-    days_ago, agent_said, user_said = _STORY[number - 1]
+    days_ago, command, user_said = _STORY[number - 1]
     at = app.now() - timedelta(days=days_ago)
     setting = {"sessionId": f"demo-{number}", "cwd": str(app.home / "shop"), "timestamp": str(at)}
+    call = {"type": "tool_use", "id": f"t{number}", "name": "Bash", "input": {"command": command}}
     lines = [
         {"type": role, "uuid": f"{role}-{number}", **setting, "message": {"content": text}}
-        for role, text in (("assistant", agent_said), ("user", user_said))
+        for role, text in (("assistant", [call]), ("user", user_said))
     ]
     log = app.home / f".claude/projects/shop/demo-{number}.jsonl"
     log.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     say(f"\n{at.astimezone():%A}", "bold")
-    say(f"  agent    {agent_said}")
+    say(f"  agent    $ {command}")
     say(f"  you      {user_said}")
 
     deadline = time.monotonic() + _PATIENCE_SECONDS

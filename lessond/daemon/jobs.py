@@ -14,6 +14,7 @@ from lessond.daemon.pipeline import Phase, Pipeline
 from lessond.daemon.scheduler import CronTrigger, Every, Timed, every
 from lessond.evolution import records, schedule
 from lessond.evolution.aftercare import offer_rollbacks
+from lessond.guards.proposing import propose_due
 from lessond.handlers import coordinator
 from lessond.llm.errors import ModelError
 from lessond.log import log
@@ -118,6 +119,7 @@ JOBS: tuple[Step | Timed, ...] = (
     # This step is short and needs the database, so it is the one to show a hang. The others wait
     # on models, which have timeouts of their own, or on a history of any length.
     Step("coordinating", Pipeline.coordinate, after=Phase.STARTED, hung_after_seconds=600),
+    Step("guards", lambda pipeline: propose_due(pipeline.app)),
     Step("delivery", _recheck_files),
     Step("skills", Pipeline.score_skills, after=Phase.LOGS_READ),
     Timed("drafting", _draft_skills, every(hours=1)),

@@ -1,7 +1,7 @@
-"""Taking the hook's list of the conversations that it has started into the database."""
+"""Taking the hook's lists into the database: the conversations that it started, and its stops."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -9,8 +9,9 @@ from lessond.agents.fields import Record, mapping, parse, string
 from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.hook import prepared
-from lessond.store import erasure, journal, loads
+from lessond.store import erasure, guarding, journal, loads
 from lessond.store.database import Tx
+from lessond.store.guarding import Outcome, Stop
 from lessond.store.loads import Load
 from lessond.store.projects import add_alias
 
@@ -18,23 +19,46 @@ PROBE = "lessond-doctor"  # the conversation in whose name `doctor` tries the ho
 
 
 def take_in(app: App) -> None:
-    """Set the list aside, store it, and only then delete it, so that a kill loses nothing.
+    _take(app, prepared.STARTS, _store_starts)
+    take_in_stops(app)
+
+
+def take_in_stops(app: App) -> None:
+    # A command that only shows things need not wait for the lock when there is nothing new.
+    if any((app.folders.data / prepared.FOLDER).glob("stops.*")):
+        _take(app, prepared.STOPS, _store_stops)
+
+
+def _take(app: App, name: str, store: Callable[[App, Tx, list[Record]], None]) -> None:
+    """Set a list aside, store it, and only then delete it, so that a kill loses nothing.
 
     A hook that still had the list open writes its line again, and a line is stored only once.
     """
-    listed = app.folders.data / prepared.FOLDER / prepared.STARTS
+    listed = app.folders.data / prepared.FOLDER / name
     aside = listed.with_suffix(".taken")
     if not (os.path.exists(listed) or os.path.exists(aside)):
         return
     with journal.writing(app.store):
         for file in (aside, listed):
             with suppress(OSError):  # as a rule, there is no such file
-                starts = list(map(_parsed, file.replace(aside).read_bytes().splitlines()))
+                lines = list(map(_parsed, file.replace(aside).read_bytes().splitlines()))
                 with app.store.write() as tx:
-                    _note_worktrees(app, tx, starts)
-                    found, tombstones = _loads_in(starts, Projects(app, tx)), erasure.tombstones(tx)
-                    loads.add(tx, [x for x in found if not erasure.is_buried(tombstones, x)])
+                    store(app, tx, lines)
                 aside.unlink()
+
+
+def _store_starts(app: App, tx: Tx, starts: list[Record]) -> None:
+    _note_worktrees(app, tx, starts)
+    loads.add(tx, [load for load, _ in _placed(app, tx, starts)])
+
+
+def _store_stops(app: App, tx: Tx, lines: list[Record]) -> None:
+    stops = [
+        Stop(line["guard"], *where[:3], where.project, Outcome(line["outcome"]))
+        for where, line in _placed(app, tx, lines)
+        if isinstance(line.get("guard"), int) and line.get("outcome") in tuple(Outcome)
+    ]
+    guarding.add_stops(tx, stops)
 
 
 def _parsed(line: bytes) -> Record:
@@ -54,10 +78,15 @@ def _note_worktrees(app: App, tx: Tx, starts: list[Record]) -> None:
                 erasure.bury(tx, "project", worktree, app.now())
 
 
-def _loads_in(starts: list[Record], projects: Projects) -> Iterator[Load]:
-    for start in starts:
+def _placed(app: App, tx: Tx, lines: list[Record]) -> Iterator[tuple[Load, Record]]:
+    """Each line that may be kept, with when and where it was written."""
+    projects, tombstones = Projects(app, tx), erasure.tombstones(tx)
+    for line in lines:
         with suppress(LookupError, TypeError, ValueError, OverflowError):
-            at, tags = datetime.fromtimestamp(start["at"], UTC), list(map(string, start["tags"]))
-            agent, talk, cwd = (string(start[key]) for key in ("agent", "conversation", "cwd"))
+            at = datetime.fromtimestamp(line["at"], UTC)
+            tags = list(map(string, line.get("tags", ())))
+            agent, talk, cwd = (string(line[key]) for key in ("agent", "conversation", "cwd"))
             if talk != PROBE and not projects.is_ignored(cwd):
-                yield Load(agent, talk, at, loads.HOOK, tags, projects.root_of(cwd, at), cwd)
+                load = Load(agent, talk, at, loads.HOOK, tags, projects.root_of(cwd, at), cwd)
+                if not erasure.is_buried(tombstones, load):
+                    yield load, line

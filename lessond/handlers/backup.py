@@ -15,6 +15,7 @@ from lessond.app.announcing import prepare_notice
 from lessond.config.folders import Folders
 from lessond.config.settings import Settings
 from lessond.errors import ConfigError, InputError, LessondError
+from lessond.guards.in_force import prepare_guards
 from lessond.handlers import later_rules
 from lessond.hook import prepared
 from lessond.memory.arrival import prepare_memory
@@ -76,13 +77,14 @@ def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
         app = App(Settings(), Folders(folders.config, unpacked), env, clock, None)
         with closing(app.store) as store, store.write() as tx:
             missing, later = later_rules.reconcile(app, tx, replaced=folders.database)
-        for name in (prepared.MEMORY, prepared.NOTICE, prepared.SEEN):
+        for name in (prepared.GUARDS, prepared.MEMORY, prepared.NOTICE, prepared.SEEN):
             (folders.data / prepared.FOLDER / name).unlink(missing_ok=True)
         previous = swap_in(folders, unpacked, clock())
         with suppress(ConfigError):  # then the first run with a good config does this
             app = App.load(env, clock=clock)
             with closing(app.store):
                 prepare_memory(app)
+                prepare_guards(app)
                 prepare_notice(app)
         return Restored(previous, missing, later)
 

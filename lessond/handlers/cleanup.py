@@ -9,6 +9,7 @@ from lessond.app import App
 from lessond.app.announcing import prepare_notice
 from lessond.app.leftovers import KEY
 from lessond.delivery.converging import deliver
+from lessond.guards.in_force import prepare_guards
 from lessond.handlers import backup, tracking
 from lessond.memory import search
 from lessond.memory.arrival import prepare_memory
@@ -34,6 +35,7 @@ def clear(app: App) -> None:
         for user in users:
             search.Index(app.store, MemoryFolder(app.folders.data, user)).refresh(app.now())
         prepare_memory(app)
+        prepare_guards(app)
         prepare_notice(app)
         with app.store.write() as tx:
             search.rebuild_terms(tx)

@@ -7,6 +7,7 @@ from lessond.app import App
 from lessond.app.announcing import prepare_notice
 from lessond.app.inbox import Choice, notify
 from lessond.delivery.converging import deliver
+from lessond.guards import in_force
 from lessond.handlers import cleanup, decisions, tracking
 from lessond.lessons.assessment import Assessor
 from lessond.lessons.kinds.adoption import pattern_of
@@ -55,6 +56,7 @@ def settle(app: App) -> None:
     if app.settings.learning.auto_confirm:
         _auto_confirm(app)
     deliver(app)
+    in_force.follow_rules(app)
     make_room(app)
     review_rules(app, everything=False)
     prepare_notice(app)
@@ -63,6 +65,7 @@ def settle(app: App) -> None:
 def upkeep(app: App) -> None:
     """Archive and review what time has changed, and look for hand edits."""
     cleanup.clear(app)
+    in_force.clear_old_states(app)
     with app.store.write() as tx:
         restage_all(app, tx, "time passed")
     recheck(app, thorough=True)

@@ -7,6 +7,7 @@ from lessond.app import App
 from lessond.app.inbox import Choice, ProposalKind, Rewordable, View
 from lessond.errors import InputError, LessondError
 from lessond.evolution import kinds as evolution
+from lessond.guards import kinds as guards
 from lessond.lessons import patterns
 from lessond.lessons.kinds.adoption import Adoption
 from lessond.lessons.kinds.replacement import Replacement
@@ -30,6 +31,7 @@ KINDS: dict[str, ProposalKind] = {
     "improve": SkillImprovement(),
     **kinds.KINDS,
     **drafting.KINDS,
+    **guards.KINDS,
     **evolution.KINDS,
 }
 

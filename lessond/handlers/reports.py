@@ -6,6 +6,7 @@ from dataclasses import asdict
 from lessond.app import App
 from lessond.app.inbox import FileNote
 from lessond.delivery import deliveries
+from lessond.delivery.hook_starts import take_in_stops
 from lessond.delivery.showing import outcomes
 from lessond.errors import LessondError
 from lessond.handlers import decisions
@@ -16,18 +17,21 @@ from lessond.lessons.patterns import Pattern
 from lessond.lessons.stages import LADDER, SHOWN, Stage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, stamp
+from lessond.store.guarding import Outcome
 from lessond.store.proposals import ProposalState
 from lessond.text.display import Json
 from lessond.text.words import words
 
 
 def list_patterns(app: App, stages: Iterable[Stage] = SHOWN) -> list[Json]:
+    take_in_stops(app)
     with app.store.read() as tx:
         assessor = Assessor(app, tx)
         return [_summary(assessor.assess(pattern)) for pattern in patterns.at_stages(tx, stages)]
 
 
 def describe_pattern(app: App, pattern_id: int) -> Json:
+    take_in_stops(app)
     with app.store.read() as tx:
         return _pattern(app, tx, pattern_id)
 
@@ -57,9 +61,11 @@ def inbox(app: App) -> list[Json]:
 
 
 def describe_proposal(app: App, proposal_id: int) -> Json:
+    take_in_stops(app)
     with app.store.read() as tx:
         proposal = decisions.find(tx, proposal_id)
         view = decisions.view(app, tx, proposal)
+        is_enforcing = proposal.kind in ("guard", "reminder")
         return {
             **proposal.summary(),
             "state": proposal.state,
@@ -71,6 +77,7 @@ def describe_proposal(app: App, proposal_id: int) -> Json:
             "evidence": [{**asdict(quote), "at": stamp(quote.at)} for quote in view.quotes],
             "answers": [{**asdict(a), "files": list(map(_file, a.files))} for a in view.answers],
             "diff": view.diff,
+            **{key: proposal.details[key] for key in ("checks", "backtest") if is_enforcing},
             "pattern": proposal.pattern_id and _pattern(app, tx, proposal.pattern_id),
         }
 
@@ -103,6 +110,7 @@ def _summary(assessment: Assessment) -> Json:
         "headline": assessment.headline(),
         "verdict": assessment.verdict and assessment.verdict.value,
         "remedy": assessment.remedy,
+        "stopped": assessment.enforced[Outcome.STOPPED],
     }
 
 

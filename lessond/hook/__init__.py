@@ -1,4 +1,4 @@
-"""`lessond hook AGENT`: what an agent runs when a conversation starts, and before each tool.
+"""`lessond hook AGENT`: what an agent runs at a conversation's start, a prompt and a tool.
 
 The agent waits for it, so it reads only the small files that lessond has prepared in the data
 folder, and imports almost nothing. Whatever goes wrong, it lets the agent go on.
@@ -32,8 +32,10 @@ def run(agent: str, data: str | None = None) -> None:
             from lessond.hook.gemini import answer
         elif name == "SessionStart":
             from lessond.hook.start import answer
+        elif name in ("PreToolUse", "BeforeTool", "UserPromptSubmit"):
+            from lessond.hook.enforcing import answer
         else:
-            return
+            raise prepared.FaultError("an unknown event")
         if reply := answer(agent, event, folder):
             print(json.dumps(reply), flush=True)
     except Exception as error:
@@ -43,9 +45,10 @@ def run(agent: str, data: str | None = None) -> None:
 
 
 def _note_fault(folder: str, agent: str, error: Exception) -> None:
-    # Only the error's type is kept for `doctor`, since its text may quote the event.
+    # The text of any other error may quote the event.
+    what = str(error) if isinstance(error, prepared.FaultError) else type(error).__name__
     with suppress(OSError), open(os.path.join(folder, prepared.FAULT), "w") as file:
-        file.write(f"{agent}: {type(error).__name__}")
+        file.write(f"{agent}: {what}")
 
 
 def _data_folder() -> str:

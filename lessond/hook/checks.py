@@ -11,7 +11,7 @@ none can make the hook hang.
 import re
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from os.path import join, normpath
+from os.path import basename, expanduser
 
 TYPE_CHECKING = False  # `typing` would add a third to the hook's time
 if TYPE_CHECKING:
@@ -19,13 +19,9 @@ if TYPE_CHECKING:
 
 LONGEST_COMMAND = 100_000  # characters
 
-_QUOTING = str.maketrans("", "", "'\"\\")
+_SIGNS_OF_WRITING = (">", "rm", "mv", "cp", "tee", "truncate", "sed", "perl")
 _BEFORE_PROSE = ("-m", "-am", "--message", "--title", "--body")
 _HELP = {"--help", "--dry-run"}
-
-
-class TooLongError(Exception):
-    pass
 
 
 class Check:
@@ -46,23 +42,30 @@ class Check:
 class Step:
     """One thing that an agent is about to do: run a command, or add text to a file."""
 
-    def __init__(self, folder: str, command: str = "", path: str = "", added: str = "") -> None:
-        if len(command) > LONGEST_COMMAND:
-            raise TooLongError
-        self.folder, self.command, self.added = folder, command, added
-        self.path = path and normpath(join(folder, path))
-        self._unquoted = command.translate(_QUOTING)
+    def __init__(
+        self,
+        folder: str,
+        command: str = "",
+        path: str = "",  # absolute, where the folder is known
+        added: str = "",
+        is_whole_file: bool = False,
+    ) -> None:
+        self.folder, self.command, self.path = folder, command, path
+        self.added, self.is_whole_file = added, is_whole_file
+        self.unquoted = command.replace("'", "").replace('"', "").replace("\\", "")
         self._runs: list[Run] | None = None
 
-    def runs(self, if_it_has: Sequence[str]) -> "list[Run]":
+    def runs(self) -> "list[Run]":
         """The parser takes longer to load than all the rest, so most commands must not need it."""
-        if not any(all(part in self._unquoted for part in _fixed_parts(p)) for p in if_it_has):
-            return []
-        if self._runs is None:
+        if self._runs is None and len(self.command) <= LONGEST_COMMAND:
             from lessond.hook.shell import runs_in
 
-            self._runs = list(runs_in(self.command, self.folder))
-        return self._runs
+            self._runs = list(runs_in(self.command, expanduser(self.folder)))
+        return self._runs or []
+
+    def runs_that_may_be(self, commands: Sequence[str]) -> "list[Run]":
+        spelled = (command.replace("./", "") for command in commands)
+        return self.runs() if any(_may_match(self.unquoted, each) for each in spelled) else []
 
 
 class Watch:
@@ -71,70 +74,95 @@ class Watch:
     def __init__(
         self,
         check: Check,
-        root: str = "",  # of the checkout, from which paths are counted
-        covers: Callable[[str], bool] = lambda path: True,  # whether the check holds there
+        # A path as counted from its checkout, or None where the check does not hold.
+        within: Callable[[str], str | None] = lambda path: path,
         edited: bool = False,  # since one of `first` last ran
     ) -> None:
-        self.check, self.edited = check, edited
-        self._root, self._covers = root, covers
+        self.check, self.edited, self._within = check, edited, within
 
     def is_broken_by(self, step: Step) -> bool:
-        check = self.check
-        if check.kind == "edit":
+        if self.check.kind == "edit":
             return self._makes_a_barred_edit(step)
-        if check.kind == "order":
+        if self.check.kind == "order":
             return self._skips_what_comes_first(step)
-        return any(
+        return any(map(self._is_barred, step.runs_that_may_be(self.check.commands)))
+
+    def _is_barred(self, run: "Run") -> bool:
+        check = self.check
+        return (
             _is_one_of(run, check.commands)
             and (not check.arguments or _has_one_of(run, check.arguments))
             and not _has_one_of(run, [*check.unless, *_HELP])
-            and self._covers(run.folder)
-            for run in step.runs(check.commands)
+            and run.arguments != ["--version"]
+            and self._within(run.folder) is not None
         )
 
     def _makes_a_barred_edit(self, step: Step) -> bool:
-        check = self.check
-        if check.texts:
-            changed = [step.path] if any(_has_text(step.added, t) for t in check.texts) else []
-        else:
+        check, changed = self.check, [step.path]
+        if check.texts and not any(has_text(step.added, text) for text in check.texts):
+            return False
+        if not check.texts and any(writer in step.unquoted for writer in _SIGNS_OF_WRITING):
             # After a `cd`, a command need not spell out the folders of a path.
-            runs = step.runs([path.strip("/").rpartition("/")[2] for path in check.paths])
-            changed = [step.path, *(path for run in runs for path in run.written)]
-        return any(
-            self._is_among(path, check.paths or ["*"])
-            and not self._is_among(path, check.unless)
-            and self._covers(path)
-            for path in filter(None, changed)
-        )
+            names = (_bare(glob).replace("/", "*") for glob in check.paths)
+            if any(_may_match(f"{step.folder} {step.unquoted}", name) for name in names):
+                changed += [path for run in step.runs() for path in run.written]
+        return any(self._is_among(path, check.paths, check.unless) for path in changed)
 
     def _skips_what_comes_first(self, step: Step) -> bool:
         check = self.check
-        if step.path and self._is_among(step.path, check.paths or ["*"]):
-            self.edited = self.edited or self._covers(step.path)
-        for run in step.runs([*check.commands, *check.first]) if self.edited else ():
+        self.edited = self.edited or self._is_among(step.path, check.paths)
+        for run in step.runs_that_may_be([*check.commands, *check.first]) if self.edited else ():
             if _is_one_of(run, check.first):
                 self.edited = False
-            elif self.edited and _is_one_of(run, check.commands) and self._covers(run.folder):
-                return not _has_one_of(run, [*check.unless, *_HELP])
-        return False
-
-    def _is_among(self, path: str, globs: Sequence[str]) -> bool:
-        """As in .gitignore, a name matches at any depth, and a folder matches all that is in it."""
-        inside = "/" + path.removeprefix(f"{self._root}/").lstrip("/")
-        for glob in globs:
-            name = glob.replace("**/", "*").removeprefix("./").removeprefix("~/").strip("/")
-            if fnmatchcase(inside, f"*/{name}") or fnmatchcase(inside, f"*/{name}/*"):
+            elif self.edited and self._is_barred(run):
                 return True
         return False
 
+    def _is_among(self, path: str, globs: Sequence[str], unless: Sequence[str] = ()) -> bool:
+        """With no globs, any file is."""
+        if not path or (globs and not _is_named(path := expanduser(path), globs)):
+            return False
+        inside = self._within(path)
+        if inside is None or _is_named(inside, unless):
+            return False
+        return not globs or _is_named(inside, globs)
 
-def _fixed_parts(pattern: str) -> list[str]:
-    return re.split(r"[\s*?]+|\[.*?\]", pattern)
+
+def has_text(text: str, wanted: str) -> bool:
+    """As whole words, so that "any" is not found in "company". A final * lets the word go on."""
+    stem = wanted.removesuffix("*") or wanted
+    if stem not in text:
+        return False
+    start, end = (r"\b" if re.match(r"\w", c, re.A) else "" for c in (wanted[:1], wanted[-1:]))
+    return bool(re.search(f"{start}{re.escape(stem)}{end}", text, re.A))
+
+
+def _is_named(path: str, globs: Sequence[str]) -> bool:
+    """As in .gitignore, a name matches at any depth, and a folder matches all that is in it."""
+    return any(_matches(f"/{path}/", f"*/{_bare(glob)}/*") for glob in globs)
+
+
+def _bare(glob: str) -> str:
+    return glob.replace("**/", "*").removeprefix("./").removeprefix("~/").strip("/")
+
+
+def _matches(text: str, pattern: str) -> bool:
+    # Compiling a pattern is slow, so few must get that far.
+    if "*" not in pattern and "?" not in pattern and "[" not in pattern:
+        return text == pattern
+    return _may_match(text, pattern) and fnmatchcase(text, pattern)
+
+
+def _may_match(text: str, pattern: str) -> bool:
+    """Whether the text has the parts of the pattern that are not wildcards, in any order."""
+    parts = pattern.partition("[")[0].replace("*", " ").replace("?", " ").split()
+    return all(part in text for part in parts)
 
 
 def _is_one_of(run: "Run", commands: Sequence[str]) -> bool:
     for program, *words in map(str.split, commands):
-        if run.program and fnmatchcase(run.program, program) and _starts_with(run.arguments, words):
+        is_program = run.program and _matches(run.program, basename(program))
+        if is_program and _starts_with(run.arguments, words):
             return True
     return False
 
@@ -146,7 +174,7 @@ def _starts_with(arguments: list[str], words: list[str]) -> bool:
         if found == len(words):
             break
         takes_a_value = previous[:1] == "-" and "=" not in previous and previous[:5] != "--no-"
-        if fnmatchcase(argument.removeprefix("./"), words[found].removeprefix("./")):
+        if _matches(argument.removeprefix("./"), words[found].removeprefix("./")):
             found += 1
         elif not (argument.startswith(("-", "+")) or takes_a_value):
             return False
@@ -161,14 +189,18 @@ def _has_one_of(run: "Run", wanted: Sequence[str]) -> bool:
             given |= {argument, f"{previous} {argument}", f"{previous}={argument}"}
             if argument.startswith("--"):
                 given |= {argument.partition("=")[0], argument.replace("=", " ", 1)}
-            elif re.fullmatch(r"-[A-Za-z]{2,4}", argument):
+            elif _is_cluster(argument):
                 given |= {f"-{letter}" for letter in argument[1:]}
     # Only a single word may be matched by a wildcard: a pair would smuggle in its first word.
     words = [word for word in given if word in run.arguments or word in run.settings]
-    return any(each in given or any(fnmatchcase(word, each) for word in words) for each in wanted)
+    return any(
+        each in given
+        or any(_matches(word, each) for word in words)
+        or (_is_cluster(each) and all(f"-{letter}" in given for letter in each[1:]))
+        for each in wanted
+    )
 
 
-def _has_text(added: str, text: str) -> bool:
-    """As whole words, so that "any" is not found in "company"."""
-    start, end = (r"\b" if re.match(r"\w", c, re.A) else "" for c in (text[:1], text[-1:]))
-    return bool(re.search(f"{start}{re.escape(text)}{end}", added, re.A))
+def _is_cluster(word: str) -> bool:
+    """Such as -rf, which may also be written -fr or -r -f."""
+    return word[:1] == "-" and 3 <= len(word) <= 5 and word[1:].isalpha()

@@ -30,11 +30,11 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     cwd = realpath(event.get("cwd") or os.getcwd())
     if places.SCRATCH_PREFIX in cwd:
         return {}  # one of lessond's own model calls
-    roots = _roots(cwd, _prepared(folder, prepared.PROJECTS))
-    rules, in_files = _rules(_prepared(folder, prepared.RULES).get(agent, {}), roots, cwd)
+    roots = roots_at(cwd, load(folder, prepared.PROJECTS))
+    rules, in_files = _rules(load(folder, prepared.RULES).get(agent, {}), roots, cwd)
     # A chat gateway's plugin says when others than the owner are in the conversation.
     is_private = event.get("private", True)
-    memories = _prepared(folder, prepared.MEMORY) if is_private else {}
+    memories = load(folder, prepared.MEMORY) if is_private else {}
     memory = next((memories[project] for project in roots if project in memories), "")
     lacking = [text for tag, text in rules.items() if tag not in in_files]
     if event.get("source") in ("resume", "fork") and (lacking or memory):
@@ -56,12 +56,12 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
 
 def tags_to_give(agent: str, cwd: str, folder: str) -> set[str]:
     """For `doctor`: which rules `answer` would give there."""
-    roots = _roots(cwd, _prepared(folder, prepared.PROJECTS))
-    rules, in_files = _rules(_prepared(folder, prepared.RULES).get(agent, {}), roots, cwd)
+    roots = roots_at(cwd, load(folder, prepared.PROJECTS))
+    rules, in_files = _rules(load(folder, prepared.RULES).get(agent, {}), roots, cwd)
     return rules.keys() - in_files
 
 
-def _roots(cwd: str, known: "dict[str, places.Identity]") -> dict[str, str]:
+def roots_at(cwd: str, known: "dict[str, places.Identity]") -> dict[str, str]:
     """Each scope that holds here, the narrowest first, with the folder that its files are in."""
     home = os.path.expanduser("~")
     if checkout := places.checkout_of(cwd, home):
@@ -125,11 +125,14 @@ def _note_start(folder: str, agent: str, conversation: object, cwd: str, tags: l
     if (checkout := places.checkout_of(cwd, home)) not in (None, places.project_of(cwd, home)):
         # A worktree may be gone before lessond reads its log.
         start["worktree"] = [checkout, places.project_of(cwd, home)]
-    path = join(folder, prepared.STARTS)
+    append(join(folder, prepared.STARTS), start | {"tags": tags})
+
+
+def append(path: str, record: "dict[str, Any]") -> None:
     for _ in range(3):
         with suppress(OSError), open(path, "ab", buffering=0) as file:
             if file.tell() < _STARTS_KEPT:
-                file.write(f"{json.dumps(start | {'tags': tags})}\n".encode())
+                file.write(f"{json.dumps(record)}\n".encode())
             # Otherwise lessond has just taken the file away, and may have read it before this line.
             if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
                 return
@@ -142,7 +145,7 @@ def _is_watched(event: "dict[str, Any]") -> bool:
 
 
 def _notice(folder: str) -> str | None:
-    notice, told, now = _prepared(folder, prepared.NOTICE), join(folder, prepared.TOLD), time.time()
+    notice, told, now = load(folder, prepared.NOTICE), join(folder, prepared.TOLD), time.time()
     text: str | None = notice.get("text")
     last = os.stat(told).st_mtime if exists(told) else 0
     # Old news is still told once, to someone who has been away.
@@ -153,7 +156,7 @@ def _notice(folder: str) -> str | None:
     return None
 
 
-def _prepared(folder: str, name: str) -> "dict[str, Any]":
+def load(folder: str, name: str) -> "dict[str, Any]":
     found: dict[str, Any] = json.loads(_read(join(folder, name)) or "{}")
     return found
 

@@ -1,5 +1,6 @@
 """Gather each pattern's counts, votes and effectiveness, and the totals over all patterns."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,9 +26,12 @@ from lessond.lessons.feedback import Votes
 from lessond.lessons.patterns import Pattern
 from lessond.lessons.sightings import Tally
 from lessond.lessons.stages import INEFFECTIVE, LADDER, Stage, confidence
-from lessond.store import conversations
+from lessond.scopes import Scope
+from lessond.store import conversations, guarding, proposals
 from lessond.store.conversations import Day, Summary
 from lessond.store.database import ReadTx
+from lessond.store.guarding import Outcome
+from lessond.text.display import counted
 from lessond.text.words import words
 
 _FUNNEL = (*LADDER, Stage.CONFIRMED)
@@ -44,6 +48,8 @@ class Assessment:
     effectiveness: float | None
     confidence: float
     causes: list[str]  # why it is still not loaded where the user had to repeat it
+    enforced: Counter[str]  # what its guards and reminders have done, by `guarding.Outcome`
+    has_enforcer: bool  # one is approved, or waits in the inbox
 
     @property
     def tier(self) -> str:
@@ -72,7 +78,9 @@ class Assessment:
     def remedy(self) -> str | None:
         if self.verdict is Verdict.IGNORED:
             reword = f"`lessond pattern reword {self.pattern.id} TEXT`"
-            advice = f"The agent had it, so try other words: {reword}."
+            guard = f"enforce it with `lessond guard {self.pattern.id}`, or "
+            can_guard = self.pattern.reach.scope is not Scope.SKILL and not self.has_enforcer
+            advice = f"The agent had it, so {guard * can_guard}try other words: {reword}."
             return " ".join(
                 [advice, *(["Elsewhere it was never loaded."] * bool(self.causes)), *self.causes]
             )
@@ -81,6 +89,17 @@ class Assessment:
         return None
 
     def headline(self) -> str | None:
+        """The rule's story: corrections before it, corrections since, and actions stopped."""
+        done, parts = self.enforced, [self._corrections()]
+        let_through = done[Outcome.ALLOWED] + done[Outcome.PAUSED]
+        if done[Outcome.STOPPED] or let_through:
+            others = f", and you let {let_through:,} through" if let_through else ""
+            parts.append(f"Its guard stopped {counted(done[Outcome.STOPPED], 'action')}{others}.")
+        if done[Outcome.REMINDED]:
+            parts.append(f"Agents were reminded of it {counted(done[Outcome.REMINDED], 'time')}.")
+        return " ".join(filter(None, parts)) or None
+
+    def _corrections(self) -> str | None:
         if self.comparison and (self.delivered_at or self.comparison.unreached.repeats):
             return self.comparison.headline()
         if self.pattern.own_line and self.pattern.is_own_rule:
@@ -125,6 +144,11 @@ class Assessor:
             effectiveness=worth,
             confidence=confidence(tally.count, worth, tally.last_seen or self._now, self._now),
             causes=never_loaded.causes(self._app, self._tx, pattern) if in_force else [],
+            enforced=guarding.outcomes_of_rule(self._tx, pattern.id),
+            has_enforcer=any(
+                each.state is not proposals.ProposalState.REJECTED
+                for each in proposals.enforcing(self._tx, pattern.id)
+            ),
         )
 
     def _relevant(self, pattern: Pattern, history: History) -> Iterator[Conversation]:

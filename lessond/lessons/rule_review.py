@@ -10,10 +10,12 @@ from lessond.delivery.deliveries import Delivery
 from lessond.delivery.writing import OVER_BUDGET
 from lessond.lessons import feedback, never_loaded, patterns
 from lessond.lessons.assessment import Assessment, Assessor
+from lessond.lessons.effectiveness import Verdict
 from lessond.lessons.policy import stage_rules
 from lessond.lessons.rules import RetirementDetails
 from lessond.lessons.stages import Stage
-from lessond.store import keyvalue, proposals
+from lessond.scopes import Scope
+from lessond.store import guarding, keyvalue, proposals
 from lessond.store.database import ReadTx, Tx, stamp
 from lessond.store.proposals import ProposalState
 from lessond.text.display import counted
@@ -77,12 +79,28 @@ def _act_on(app: App, tx: Tx, assessment: Assessment) -> None:
         if asked.details_as(RetirementDetails).get("idle_key", idle_key) != idle_key:
             proposals.withdraw(tx, asked.id, "its subject has come up again.")
     _tell_once(app, tx, assessment)
-    if assessment.flagged:
+    if not _awaits_enforcement(app, tx, assessment) and assessment.flagged:
         key = f"revise:{pattern.id}:{deliveries.tag_of(pattern.rule)}"
         _ask(app, tx, "revise", pattern.id, key, {"reason": _why_flagged(assessment)})
     if now - used >= stage_rules(app).archive_after:
         reason = f"Its subject has not come up for {(now - used).days} days."
         _ask(app, tx, "retire", pattern.id, idle_key, {"reason": reason, "idle_key": idle_key})
+
+
+def _awaits_enforcement(app: App, tx: Tx, assessment: Assessment) -> bool:
+    """Have a guard or reminder drafted for an ignored rule, and say whether it is yet to be tried.
+
+    The rule itself is in question only once that has been refused, or has not helped.
+    """
+    pattern, comparison = assessment.pattern, assessment.comparison
+    if assessment.verdict is not Verdict.IGNORED or pattern.reach.scope is Scope.SKILL:
+        return False
+    guarding.request(tx, pattern.id, pattern.rule, app.now())
+    for latest in proposals.enforcing(tx, pattern.id)[-1:]:
+        if latest.state is ProposalState.APPROVED and latest.decided_at and comparison:
+            return not comparison.loaded.has_repeat_after(latest.decided_at)
+        return latest.state is ProposalState.OPEN
+    return pattern.id in guarding.waiting(tx)
 
 
 def _tell_once(app: App, tx: Tx, assessment: Assessment) -> None:

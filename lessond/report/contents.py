@@ -8,6 +8,7 @@ from typing import Any
 from lessond.app import App
 from lessond.app.inbox import View
 from lessond.delivery import deliveries
+from lessond.delivery.hook_starts import take_in_stops
 from lessond.delivery.showing import outcomes
 from lessond.evolution.schedule import past_runs
 from lessond.handlers import decisions
@@ -65,6 +66,7 @@ class Contents:
 
 
 def gather(app: App) -> Contents:
+    take_in_stops(app)
     now, overall, rates = app.now(), status(app), learning_stats(app)["promotion_rates"]
     with app.store.read() as tx:
         assessor = Assessor(app, tx)

@@ -2,29 +2,56 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import islice
 
 from lessond.app import App
 from lessond.report import page
 from lessond.report.contents import Contents, gather
 from lessond.report.rules import RuleStanding
+from lessond.store import guarding
+from lessond.store.guarding import Outcome
 from lessond.text.display import counted
+
+_STORIES = 5
 
 
 def compose(app: App, since: datetime) -> tuple[str, str] | None:
     """The text and the path of the page to attach, or None if nothing is new."""
     contents = gather(app)
-    text = _message(contents, since)
+    with app.store.read() as tx:
+        numbers = (rule.assessment.pattern.id for rule in contents.rules)
+        stops = {n: guarding.outcomes_of_rule(tx, n, since)[Outcome.STOPPED] for n in numbers}
+    text = _message(contents, since, stops)
     return (text, str(page.write(app, contents))) if text else None
 
 
-def _message(contents: Contents, since: datetime) -> str | None:
+def _message(contents: Contents, since: datetime, stops: dict[int, int]) -> str | None:
     """The text holds only counts, so it fits a caption and quotes nobody."""
     news = [f"• {line}" for line in _news(contents, since)]
+    if stopped := sum(stops.values()):
+        news.append(f"• {counted(stopped, 'action')} stopped by your guards")
     if not news:
         return None
     if warnings := contents.status["warnings"]:
         news.append(f"• {counted(len(warnings), 'warning')} to read in the report")
-    return "\n".join([str(contents.headline).replace("`", ""), "", "Since last week:", *news])
+    lines = [str(contents.headline).replace("`", ""), "", "Since last week:", *news]
+    if stories := list(islice(_stories(contents.rules, since, stops), _STORIES)):
+        lines += ["", "In all:", *stories]
+    return "\n".join(lines)
+
+
+def _stories(
+    rules: Sequence[RuleStanding], since: datetime, stops: dict[int, int]
+) -> Iterator[str]:
+    """For each rule that had to be repeated or enforced this week. The report has the others."""
+    for found in (rule.assessment for rule in rules):
+        sides = found.comparison
+        if sides and (stops[found.pattern.id] or sides.loaded.has_repeat_after(since)):
+            stopped = counted(found.enforced[Outcome.STOPPED], "action")
+            yield (
+                f"• Rule {found.pattern.id}: {counted(sides.before.repeats, 'correction')} before, "
+                f"{sides.ignored} since, {stopped} stopped"
+            )
 
 
 def _news(contents: Contents, since: datetime) -> Iterator[str]:

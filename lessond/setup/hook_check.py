@@ -10,6 +10,7 @@ from lessond.agents.agent import Agent, HookState
 from lessond.agents.wiring import HOOK_SECONDS
 from lessond.app import App
 from lessond.delivery import connecting, hook_starts, loading
+from lessond.guards import in_force
 from lessond.hook import prepared
 from lessond.setup.diagnosis import Diagnosis
 from lessond.store import conversations, journal, loads
@@ -17,10 +18,12 @@ from lessond.text.display import counted
 from lessond.text.files import decode
 
 _LOOKS_BACK = timedelta(days=7)
+_FAULT_SHOWN = timedelta(days=1)  # one that has not been mended recurs
 
 
 def connections(app: App) -> Iterator[Diagnosis]:
     yield from _last_fault(app)
+    yield from _guards(app)
     hook_starts.take_in(app)
     for agent in connecting.agents_named(app, ()):
         yield _connection(app, agent)
@@ -31,11 +34,23 @@ def _last_fault(app: App) -> Iterator[Diagnosis]:
     file = app.folders.data / prepared.FOLDER / prepared.FAULT
     with suppress(OSError):
         at = datetime.fromtimestamp(file.stat().st_mtime, UTC)
-        if app.now() - at < _LOOKS_BACK:
+        if app.now() - at < _FAULT_SHOWN:
             what = decode(file.read_bytes()[:200], "replace").strip()
             detail = f"It failed on {at.astimezone():%Y-%m-%d %H:%M} ({what}). The agent went on."
-            fix = f"Run `lessond run --once`, and delete {app.short(file)} to see if it recurs."
+            fix = "If it recurs, run `lessond run --once`. This clears after a day without it."
             yield Diagnosis("hook", "warn", detail, fix)
+
+
+def _guards(app: App) -> Iterator[Diagnosis]:
+    if not in_force.is_prepared(app):
+        file = app.short(app.folders.data / prepared.FOLDER / prepared.GUARDS)
+        detail = f"{file} is damaged or out of date, so guards let agents go on."
+        yield Diagnosis("guards", "fail", detail, "Run `lessond run --once`, which writes it anew.")
+    with app.store.read() as tx:
+        until = in_force.paused_until(app, tx)
+    if until:
+        detail = f"They are paused until {until.astimezone():%Y-%m-%d %H:%M}."
+        yield Diagnosis("guards", "warn", detail, "To end that now: `lessond guards resume`.")
 
 
 def _connection(app: App, agent: Agent) -> Diagnosis:

@@ -92,7 +92,8 @@ def erase_place(tx: Tx, place: Place, name: str) -> tuple[list[Row], list[Row]]:
         )
         there = f"({there} OR (agent, conversation) IN ({worked_in}))"
         tx.execute(f"DELETE FROM loads WHERE {_inside('cwd')} OR {_inside('file')}", [name])
-    for table in ("subjects", "loads"):
+        tx.execute("DELETE FROM guard_samples WHERE instr(text, ?)", [name])
+    for table in ("subjects", "loads", "stops", "guard_samples"):
         tx.execute(f"DELETE FROM {table} WHERE {there}", [name])
     seen, messages = (take_rows(tx, f"{t} WHERE {there}", name) for t in ("sightings", "turns"))
     causes = {
@@ -155,6 +156,7 @@ def erase_pattern(tx: Tx, pattern_id: int, rule: str) -> None:
     """Empty a pattern. `sweep` deletes its row once the rule is out of every file."""
     for table in ("sightings", "pattern_terms", "transitions", "votes", "measurements", "presence"):
         tx.execute(f"DELETE FROM {table} WHERE pattern_id = ?", [pattern_id])
+    tx.execute("DELETE FROM guard_requests WHERE pattern_id = ?", [pattern_id])
     tx.execute("DELETE FROM opposites WHERE ? IN (pattern_id, other_id)", [pattern_id])
     tx.execute("UPDATE deliveries SET rule = '' WHERE pattern_id = ?", [pattern_id])
     tx.execute(
@@ -226,6 +228,9 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
         " WHERE agent = loads.agent AND conversation = loads.conversation)",
         [text_cutoff],
     )
+    old_proposals = "SELECT id FROM proposals WHERE created_at < ?"
+    tx.execute(f"DELETE FROM guard_samples WHERE proposal_id IN ({old_proposals})", [text_cutoff])
+    tx.execute("DELETE FROM stops WHERE at < ?", [stamp(count_cutoff)])
     _cut_old_quotes(tx, text_cutoff)
     _expire_workflows(tx, stamp(now - _WORKFLOW_QUOTES_LAST))
     blur_words(tx, local_day(now - keep_text))

@@ -14,6 +14,8 @@ from lessond.store.database import ReadTx, Tx, moment, rows, scalar, stamp, upda
 Details = TypeVar("Details", bound=Mapping[str, object])
 
 ADOPTING = ("rule", "reversal", "replace")  # the kinds of proposal that put a rule into force
+# These go with a rule, but decide nothing about the rule itself.
+_BESIDE_A_RULE = "('guard', 'reminder', 'retire-guard')"
 
 
 class ProposalState(StrEnum):
@@ -111,7 +113,14 @@ def inbox(tx: ReadTx) -> list[Proposal]:
 
 
 def about(tx: ReadTx, pattern_id: int, state: ProposalState) -> list[Proposal]:
-    return _select(tx, "pattern_id = ? AND +state = ? ORDER BY id", pattern_id, state)
+    condition = f"pattern_id = ? AND +state = ? AND kind NOT IN {_BESIDE_A_RULE}"
+    return _select(tx, f"{condition} ORDER BY id", pattern_id, state)
+
+
+def enforcing(tx: ReadTx, pattern_id: int) -> list[Proposal]:
+    """A rule's guards and reminders that have not been withdrawn, oldest first."""
+    condition = "pattern_id = ? AND +state != 'withdrawn' AND kind IN ('guard', 'reminder')"
+    return _select(tx, f"{condition} ORDER BY id", pattern_id)
 
 
 def of_kind(tx: ReadTx, kind: str, state: ProposalState) -> list[Proposal]:

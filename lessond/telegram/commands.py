@@ -6,6 +6,8 @@ from collections.abc import Callable
 from lessond.app import App
 from lessond.app.inbox import Choice
 from lessond.errors import InputError
+from lessond.guards import in_force
+from lessond.guards.kinds import listed
 from lessond.handlers import adding, decisions, status
 from lessond.lessons import curation, patterns
 from lessond.lessons.assessment import Assessor
@@ -29,6 +31,7 @@ _HELP = """Reply to a card with yes or no, or use:
 /undo ID
 /edit ID new wording
 /rules: how each rule is doing
+/guards [allow|pause MINUTES|resume]
 /helped ID, /nothelped ID
 /review: sort the temporary memories
 /status"""
@@ -54,6 +57,8 @@ def run(app: App, tx: Tx, command: str) -> str | None:
     name, rest = _first_word(command)
     if report := _REPORTS.get(name.lower()):
         return report(app, tx)
+    if name.lower() == "guards":
+        return _guards(app, tx, rest.lower())
     action = _ACTIONS.get(name.lower())
     if action is None:
         return _HELP
@@ -65,7 +70,8 @@ def run(app: App, tx: Tx, command: str) -> str | None:
 
 def decides(command: str) -> bool:
     """Whether it may change a proposal, and so a file."""
-    return _first_word(command)[0].lower() in _ACTIONS.keys() - {"show"}
+    name, rest = _first_word(command.lower())
+    return name in _ACTIONS.keys() - {"show"} or (name == "guards" and bool(rest))
 
 
 def from_reply(card: SentCard, text: str) -> str:
@@ -168,6 +174,26 @@ def _rules(app: App, tx: ReadTx) -> str:
         )
         lines.append(f"{number}{excerpt(pattern.rule, 80)}\n{assessor.assess(pattern).headline()}")
     return _listing(lines) or "No rule has been approved yet."
+
+
+def _guards(app: App, tx: Tx, rest: str) -> str:
+    match rest.split():
+        case []:
+            lines = [
+                f"#{g['id']} {g['kind']}, {g['state']}, "
+                f"{counted(g['stopped'] + g['reminded'], 'time')}: {excerpt(g['rule'], 80)}"
+                for g in listed(app, tx)
+            ]
+            return _listing(lines) or "No guard has been approved yet."
+        case ["allow"]:
+            return in_force.allow_once(app, tx)
+        case ["resume"]:
+            return in_force.resume(app, tx)
+        case ["pause"]:
+            return in_force.pause(app, tx, in_force.PAUSE_MINUTES)
+        case ["pause", minutes] if re.fullmatch(r"\d{1,6}", minutes):
+            return in_force.pause(app, tx, int(minutes))
+    raise InputError("Nothing was changed. After /guards, give allow, pause MINUTES or resume.")
 
 
 def _status(app: App, tx: ReadTx) -> str:

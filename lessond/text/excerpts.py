@@ -16,13 +16,15 @@ _OURS = re.compile(
     # Copied from a rendered page or an agent's reply, a list has lost its marks.
     r"|(?:Rules that the user has approved|What the user has approved or asked to be remembered):"
     r"[^\n]*\n\s*[^\n]*(?:\n[^\n\w]*(?:\d+\W+)?[-*•+] [^\n]*|\n[^\n]*[.。](?=\n|\Z))*"
+    r"|lessond stopped this, because it breaks a rule.*?(?:a terminal of their own\.|\n\s*\n|\Z)"
     r"|^[^\n]*<!-- lessond:[0-9a-f]{6} -->[^\n\w]*(?:escaped -->)?",
     re.DOTALL | re.MULTILINE,
 )
 # Lines that only our commands and cards have. From the first to the last is taken for one paste.
 _PRINTED = re.compile(
     r"""^(?: \#\d+\W+(?:(?:New\ rule|Reversal|Replace\ a\ rule\ of\ your\ own),\ said\ \d
-                      | (?:Reword\ or\ r|R)etire\ a\ rule)
+                      | (?:Reword\ or\ r|R)etire\ a\ (?:rule|guard)
+                      | (?:Guard|Reminder)\ for\ a\ rule)
            | (?:Approved|Rejected)\ \#\d+:\  | Pattern\ \d+:\ \w+,\ (?:global|project|skill)
            | (?:ID\ +Kind\ +Proposal | Pattern\ +Stage\ +Scope | Sighting\ +When | When\ +Became)\b
            | In\ [\d,]+\ messages?\ of\ yours,\ this

@@ -80,6 +80,7 @@ def test_the_demo_tells_the_whole_story_and_touches_nothing(home):
     told = home.run("demo").stdout
     positions = [told.index(w) for w in ("tentative", "emerging", "pending", "confirmed", "+- ")]
     assert positions == sorted(positions)
+    assert "$ cd web && npm install\n  lessond  stopped this" in told
     assert not home.data.exists()
     assert not (home.path / ".claude").exists()
 

@@ -163,7 +163,7 @@ def test_a_lessond_that_has_moved_blocks_nothing_and_is_repaired(home, codex, mo
     assert state(home, "codex") is state(home, "claude-code") is HookState.WAITING
     switch(home)
     assert not any(b"gone" in (data or b"") for _, data in everything(home).values())
-    assert len(list(codex_hooks(codex))) == 3
+    assert len(list(codex_hooks(codex))) == 4
     assert state(home, "claude-code") is HookState.ON
     switch(home, connect=False)
     assert (codex / "hooks.json").read_bytes() == before[codex / "hooks.json"][1]

@@ -49,7 +49,7 @@ def outcome(home):
     return found["verdict"], *counts, [proposal["kind"] for proposal in home.inbox()]
 
 
-IGNORED, NEVER_LOADED = ("ignored", 2, 0, ["revise"]), ("never-loaded", 0, 2, [])
+IGNORED, NEVER_LOADED = ("ignored", 2, 0, ["guard"]), ("never-loaded", 0, 2, [])
 
 
 def logs_files(home, conversation, files, cwd=None):
@@ -99,7 +99,7 @@ def test_the_time_for_which_a_file_was_lost_counts_for_nothing_and_the_history_s
     assert outcome(ruled) == NEVER_LOADED
     assert ruled.status()["warnings"] == []  # the file is back
     repeats(ruled)
-    assert outcome(ruled) == ("ignored", 2, 2, ["revise"])
+    assert outcome(ruled) == ("ignored", 2, 2, ["guard"])
     assert ruled.patterns()[0]["headline"].startswith(
         "Corrected 3 times in 3 relevant conversations before; 2 repeats detected in 3 since"
     )
@@ -120,7 +120,7 @@ def test_a_worktree_counts_only_from_when_it_had_the_file(ruled, place):
     assert ruled.status()["warnings"] == []
     shutil.rmtree(tree)
     ruled.days_pass(1)
-    assert outcome(ruled) == ("ignored", 2, 2, ["revise"])
+    assert outcome(ruled) == ("ignored", 2, 2, ["guard"])
 
 
 @needs_git
@@ -286,5 +286,5 @@ def test_a_rule_keeps_its_history_when_it_moves_from_a_file_to_the_hook(home, mo
     home.says(PNPM[1], conversation="a")
     home.says(PNPM[2])  # the hook's file was there, but the hook did not run
     home.catch_up()
-    assert outcome(home) == ("ignored", 2, 1, ["revise"])
+    assert outcome(home) == ("ignored", 2, 1, ["guard"])
     assert reports.describe_pattern(home.app, 1)["before"]["repeats"] == 3

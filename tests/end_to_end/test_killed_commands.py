@@ -18,6 +18,7 @@ import typer
 from lessond.cli.root import cli
 from lessond.evolution import evolving
 from lessond.evolution.subjects import load_subject
+from lessond.guards.proposing import propose_for
 from lessond.handlers import backup, coordinator, reports
 from lessond.memory.delegated import Delegated
 from lessond.memory.operations import Operations
@@ -56,6 +57,11 @@ def asked(home):
 def approved(home):
     asked(home)
     home.approve(1)
+
+
+def guard_offered(home):
+    approved(home)
+    propose_for(home.app, 1)
 
 
 def contradicted(home):
@@ -173,6 +179,11 @@ CASES = [
     Case("undo 1", replaced),
     Case("undo 1", repaired),
     Case("undo 1", reviewed),
+    Case("guard 1", approved),
+    Case("approve 2", guard_offered),
+    Case("guards allow", approved),
+    Case("guards pause", approved),
+    Case("guards resume", approved),
     Case("feedback 1 helped", approved),
     Case("pattern merge 2 1", two_patterns),
     Case("pattern split 2 2", two_patterns),

@@ -72,8 +72,10 @@ def test_a_rule_that_is_ignored_is_flagged_and_asked_about_once(lived):
     rule = rule_about(lived, "comments")
     assert (rule["stage"], rule["flagged"], rule["effectiveness"]) == ("confirmed", True, 0)
     assert (counts(rule["before"]), counts(rule["after"])) == ((3, 3), (12, 12))
-    (question,) = (proposal for proposal in lived.inbox() if proposal["kind"] == "revise")
-    assert "Delivered and ignored" in lived.show(question["id"])["notes"][0]
+    (question,) = (
+        proposal for proposal in lived.inbox() if proposal["kind"] in ("revise", "reminder")
+    )
+    assert "You had to repeat this rule" in lived.show(question["id"])["notes"][0]
 
 
 def test_a_reversed_rule_is_archived_with_its_history(lived):

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lessond.hook.checks import Check, Step, TooLongError, Watch
+from lessond.hook.calls import resolved
+from lessond.hook.checks import Check, Step, Watch
+from lessond.hook.enforcing import within
 
 NPM = Check("command", ["npm"])
 FORCE = Check("command", ["git push"], ["--force", "-f"])
@@ -15,9 +17,11 @@ LINT = Check("order", ["git commit"], first=["make lint"])
 seeded = settings(max_examples=300, derandomize=True, deadline=None)
 
 
-def broken(check, command="", **edit):
-    watch = Watch(check, "/code/shop", lambda path: f"{path}/".startswith("/code/shop/"))
-    return watch.is_broken_by(Step("/code/shop", command, **edit))
+def broken(check, command="", path="", added=""):
+    watch = Watch(check, lambda path: within(path, "/code/shop", "/code/shop"))
+    return watch.is_broken_by(
+        Step("/code/shop", command, path and resolved(path, "/code/shop"), added)
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,9 +115,15 @@ def test_barred_text_is_found_as_whole_words_in_its_files():
     assert not broken(check, path="notes.md", added="any")
 
 
-def test_a_command_past_the_limit_is_refused_unparsed():
-    with pytest.raises(TooLongError):
-        Step("/", "npm " * 250_000)
+def test_a_command_past_the_limit_is_not_parsed():
+    assert not broken(NPM, "npm " * 250_000)
+
+
+def test_short_options_match_in_any_order_and_a_script_by_its_name():
+    remove = Check("command", ["rm"], ["-rf"])
+    assert [broken(remove, f"rm {o} a") for o in ("-fr", "-r -f", "-r")] == [True, True, False]
+    assert broken(Check("command", ["./deploy.sh"]), "scripts/deploy.sh prod")
+    assert not broken(NPM, "npm --version")
 
 
 @seeded

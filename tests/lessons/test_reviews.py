@@ -9,11 +9,13 @@ from tests.support.home import PNPM
 
 @pytest.fixture
 def ignored(home):
-    """The id of the question about a rule that was repeated twice after its delivery."""
+    """The id of the question about a rule that was repeated twice, and whose guard was refused."""
     home.approve(home.keeps_saying())
     home.wait(days=1)
     home.says(PNPM[1])
     home.catch_up()
+    (guard,) = home.inbox()
+    home.reject(guard["id"])
     assert home.inbox() == []
     return home.keeps_saying(PNPM[2:])
 

@@ -57,7 +57,9 @@ def test_later_digests_tell_only_their_own_week_and_share_one_private_file(start
     days_pass(started, 7)
     assert [sent.text.split("Since last week:\n")[1] for sent in digests(telegram)[1:]] == [
         "• no repeat detected in 1 relevant conversation",
-        "• 1 rule that you had to repeat, though the agent had it",
+        "• 1 rule that you had to repeat, though the agent had it\n"
+        "• 1 new proposal in /inbox\n\n"
+        "In all:\n• Rule 1: 3 corrections before, 1 since, 0 actions stopped",
     ]
     (file,) = started.data.glob("*.html")
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

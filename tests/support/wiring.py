@@ -6,7 +6,11 @@ import subprocess
 
 import tomlkit
 
-_LABELS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}
+_LABELS = {
+    "SessionStart": "session_start",
+    "PreToolUse": "pre_tool_use",
+    "UserPromptSubmit": "user_prompt_submit",
+}
 
 
 def codex_hooks(folder):

@@ -40,7 +40,8 @@ def wiring(env: Env, launcher: Launcher) -> Wiring:
         manifest["mcpServers"] = {"lessond": launcher.mcp_server}
     hook = {"type": "command", "command": launcher.hook_line("claude-code")}
     groups = [{"hooks": [hook | {"timeout": HOOK_SECONDS}]}]
-    files = {_MANIFEST: manifest, _HOOKS: {"hooks": {"SessionStart": groups, "PreToolUse": groups}}}
+    events = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse"), groups)
+    files = {_MANIFEST: manifest, _HOOKS: {"hooks": events}}
     settings = home(env) / "settings.json"
     return Wiring(
         {home(env) / name: json.dumps(value, indent=2) + "\n" for name, value in files.items()},

@@ -8,9 +8,10 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from lessond.agents.actions import Command, Edit, added_in_diff, command_line, effects_of, resolved
+from lessond.agents.actions import Command, Edit, effects_of
 from lessond.agents.fields import Record, mapping, parse, string
 from lessond.agents.records import LoggedAction
+from lessond.hook.calls import added_in_diff, command_line, resolved
 
 _STRING = r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | `(?:[^`\\]|\\.)*+` """
 _TOKEN = re.compile(

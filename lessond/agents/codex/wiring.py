@@ -1,4 +1,4 @@
-"""Connecting Codex: two hooks in hooks.json, and the MCP server in config.toml.
+"""Connecting Codex: three hooks in hooks.json, and the MCP server in config.toml.
 
 Codex runs a hook only once the user has trusted it. It notes that in config.toml, under the hook's
 position in hooks.json and with a hash of its entry. So ours go last, and when they are taken out,
@@ -27,7 +27,11 @@ from lessond.agents.wiring import (
 )
 from lessond.text import json_edits, toml_edits
 
-_EVENTS = {"SessionStart": "session_start", "PreToolUse": "pre_tool_use"}
+_EVENTS = {
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "user_prompt_submit",
+    "PreToolUse": "pre_tool_use",
+}
 _SERVER = ("mcp_servers", "lessond")
 _TRUST = ("hooks", "state")
 
@@ -42,7 +46,7 @@ def wiring(env: Env, launcher: Launcher) -> Wiring:
         SettingsEdit(hooks, partial(_with_hooks, launcher), _without_hooks),
         SettingsEdit(config, partial(_with_server, launcher), partial(_without_ours, hooks)),
     ]
-    step = "Start Codex and trust lessond's two hooks when it asks, or with /hooks."
+    step = "Start Codex and trust lessond's three hooks when it asks, or with /hooks."
     if _hooks_are_off(settings_in(config)):
         step = f"Turn `hooks` on under [features] in its config.toml. {step}"
     is_done = hook_state(env) is HookState.ON
