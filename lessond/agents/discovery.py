@@ -129,7 +129,10 @@ class _Search:
             self._visited.add((folder, place))
             try:
                 with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda entry: entry.name)
+                    # Not the entries themselves, each of which would keep its file's status.
+                    entries = sorted(
+                        (e.name, e.is_symlink(), e.is_dir(follow_symlinks=False)) for e in listing
+                    )
             except FileNotFoundError:
                 continue
             except NotADirectoryError:
@@ -139,14 +142,17 @@ class _Search:
             except OSError:
                 yield folder, _status(folder)
                 continue
-            for entry in entries:
-                path = os.path.realpath(entry.path) if entry.is_symlink() else entry.path
+            for name, is_link, is_folder in entries:
+                path = os.path.join(folder, name)
+                path = os.path.realpath(path) if is_link else path
                 try:
-                    if entry.is_dir():
-                        if place.recursive and entry.name not in SKIPPED_FOLDERS:
+                    if is_folder or (is_link and stat.S_ISDIR(os.stat(path).st_mode)):
+                        if place.recursive and name not in SKIPPED_FOLDERS:
                             folders.append(path)
-                    elif place.accepts(folder, entry.name) and entry.is_file():
-                        yield path, entry.stat()
+                    elif place.accepts(folder, name) and stat.S_ISREG(
+                        (found := os.stat(path)).st_mode
+                    ):
+                        yield path, found
                 except PermissionError:
                     yield path, None
                 except OSError:
