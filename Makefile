@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 LOWEST := .venv/lowest
-AGENTS ?= claude-code codex gemini-cli pi hermes openclaw
+AGENTS ?= claude-code codex opencode copilot gemini-cli pi hermes openclaw
 MORE_AGENTS ?= $(HOME)/.cache/more-agents
 
 .PHONY: run demo test test-lowest test-live lint bench soak kills agents

@@ -17,6 +17,7 @@ COMMANDS = {
     "claude-code": ["claude", "--allowedTools=Bash", "-p"],
     "codex": ["codex", "exec"],
     "opencode": ["opencode", "run"],
+    "copilot": ["copilot", "--allow-all-tools", "-p"],
     "gemini-cli": ["gemini", "-m", "gemini-2.5-flash", "--skip-trust", "--yolo", "-p"],
     "pi": ["pi", "-p"],
     "hermes": ["hermes", "-z"],
@@ -31,6 +32,7 @@ _SETTINGS = {
             "general": {"enableAutoUpdate": False},
         }
     },
+    "copilot": {".copilot/settings.json": {}},
     "pi": {
         ".pi/agent/models.json": {"providers": {"fake": _PROVIDER | {"models": [_MODEL]}}},
         ".pi/agent/settings.json": {"defaultProvider": "fake", "defaultModel": "m"},
@@ -75,6 +77,9 @@ def ask(agent, folder, prompt="hello"):
         "GEMINI_API_KEY": "dummy",
         "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{_GEMINI_PORT}",
         "PI_OFFLINE": "1",
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": _URL,
+        "COPILOT_MODEL": "m",
     }
     with (HOME / "agent.log").open("a") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# install.sh FOLDER: Gemini CLI, pi, Hermes and OpenClaw from their makers' packages, in FOLDER/bin.
+# install.sh FOLDER: the agents that the sandbox lacks, from their makers' packages, in FOLDER/bin.
 # Needs micromamba, for the versions of Node that they ask for.
 set -euo pipefail
 mkdir -p "$1/bin"
@@ -15,6 +15,7 @@ from_npm() { # COMMAND NODE PACKAGE
 }
 
 from_npm gemini 22 @google/gemini-cli@0.72.0
+from_npm copilot 22 @github/copilot@1.0.102
 from_npm pi 22 @earendil-works/pi-coding-agent@1.11.0
 from_npm openclaw 24 openclaw@2026.9.6
 if [ ! -e bin/hermes ]; then

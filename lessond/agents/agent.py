@@ -5,10 +5,12 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from lessond.agents.fields import Record
 from lessond.agents.reader import Reader
@@ -52,6 +54,7 @@ class Slot:
     workspace: bool = False  # global to the agent only because it always works in this folder
     beside: tuple[Path, ...] = ()  # loaded as well, whichever candidate is
     own: Path | None = None  # loaded as well, and lessond's alone: it is named lessond.*
+    own_opening: str = ""  # the frontmatter without which that file is not loaded
     follows_imports: bool = False  # `@path` in a loaded file loads that file too
     imports_within: Path = Path("/")
 
@@ -89,6 +92,7 @@ class Session:
     header: Record  # fed to the reader before the first row
     rows_from: Callable[[int], Iterator[Row]]
     generation: object = None  # a change voids the rows' positions
+    version: list[Any] | None = None  # if given, its rows are not looked at until this changes
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,19 @@ class Tables:
     file_name: str
     required: frozenset[str]
     sessions: Callable[[sqlite3.Connection], Iterator[Session]]
+    or_else: frozenset[str] | None = None  # those of another version
+
+    def are_among(self, names: set[str]) -> bool:
+        return self.required <= names or (self.or_else is not None and self.or_else <= names)
+
+
+@dataclass(frozen=True)
+class Export:
+    """How a program writes out other agents' conversations, as text that is not JSON."""
+
+    opening: str
+    folder: str  # in each project
+    records: Callable[[str], Iterator[object]]
 
 
 @dataclass(frozen=True)
@@ -118,6 +135,7 @@ class Agent:
     # Whether a file that lessond made has to stay, empty, once its last rule is gone.
     would_miss: Callable[[Env, Path], bool] = lambda env, file: False
     tables: Tables | None = None
+    export: Export | None = None
     # Given a rule, why the agent would refuse a whole file for it. May raise UncheckedError.
     objects_to: Callable[[Env, str], str | None] = lambda env, rule: None
 
@@ -171,3 +189,18 @@ def subfolders(folder: Path) -> list[Path]:
         return sorted(path for path in folder.iterdir() if os.path.isdir(path))
     except OSError:
         return []
+
+
+def files_like(folder: Path, pattern: str) -> list[Path]:
+    try:
+        return sorted(filter(os.path.isfile, folder.glob(pattern)))
+    except (OSError, ValueError):
+        return []
+
+
+def rows_in(database: Path, query: str) -> list[Any]:
+    """A glance at an agent's database, which takes no lock and leaves no file beside it."""
+    address = f"{database.absolute().as_uri()}?mode=ro&immutable=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        return connection.execute(query).fetchall()
+    return []

@@ -47,11 +47,14 @@ def _read_session(
     limit: int,
 ) -> Record | None:
     batch, state = source.batch, None
+    if old and session.version and old.get("version") == session.version:
+        return old
     if old:
         rows = session.rows_from(old["position"])
-        if (last := next(rows, None)) and _mark(session, last) == old:
+        last = next(rows, None)
+        if last and _mark(session, last, is_whole=False).items() <= old.items():
             if next(rows, None) is None:
-                return old
+                return _mark(session, last)
             state = readers.get(_key(session))
         else:
             batch.restarted = True
@@ -59,10 +62,10 @@ def _read_session(
     reader = agent.reader(source, **(state or {}))
     if not state:
         reader.feed(session.header)
-    last = None
+    last, is_whole = None, True
     for row in session.rows_from(old["position"] + 1 if old and state else _BEFORE_ALL_ROWS):
         if batch.bytes_read >= limit:
-            batch.more = True
+            batch.more, is_whole = True, False
             break
         reader.feed_all([row.record()])
         batch.bytes_read += len(row.content) + 1
@@ -71,7 +74,7 @@ def _read_session(
         return None
     readers.pop(_key(session), None)  # so that the latest come last
     readers[_key(session)] = reader.state()
-    return _mark(session, last)
+    return _mark(session, last, is_whole=is_whole)
 
 
 def _key(session: Session) -> str:
@@ -79,9 +82,10 @@ def _key(session: Session) -> str:
     return digest(session.id)
 
 
-def _mark(session: Session, row: Row) -> Record:
+def _mark(session: Session, row: Row, *, is_whole: bool = True) -> Record:
     """The last row read, with a digest that shows whether the session has been rewritten."""
-    return {"position": row.position, "digest": digest(session.generation, row.content)}
+    mark = {"position": row.position, "digest": digest(session.generation, row.content)}
+    return mark | {"version": session.version} if session.version and is_whole else mark
 
 
 def _connect(header: bytes, source: LogSource) -> sqlite3.Connection:
@@ -99,6 +103,6 @@ def _connect(header: bytes, source: LogSource) -> sqlite3.Connection:
 def _agent_of(database: sqlite3.Connection, source: LogSource) -> tuple[Agent, Tables]:
     names = {row[0] for row in database.execute("SELECT name FROM sqlite_master")}
     for agent in AGENTS.values():
-        if agent.tables and agent.tables.required <= names:
+        if agent.tables and agent.tables.are_among(names):
             return agent, agent.tables
     raise UnreadableLogError(str(source.path), "it holds no transcript tables that lessond knows.")

@@ -15,7 +15,8 @@ from lessond.agents.registry import AGENTS
 from lessond.text.files import signature_of
 
 _DATABASES = {agent.tables.file_name for agent in AGENTS.values() if agent.tables}
-_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".vscdb")
+_EXPORTS = [(agent, agent.export.folder) for agent in AGENTS.values() if agent.export]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class _Place:
             return False
         if self.agent:
             return self.agent.is_log(folder.rpartition(os.sep)[2], name)
-        return name in _DATABASES or is_json(name)
+        return name in _DATABASES or is_json(name) or any(a.is_log("", name) for a, _ in _EXPORTS)
 
     def holds(self, path: str) -> bool:
         folder, name = os.path.split(path)
@@ -47,13 +48,16 @@ class _Place:
 
 
 class LogFinder:
-    """The logs of every agent, and those in or under `extra`.
+    """The logs of every agent, those in or under `extra`, and the exports in `projects`.
 
     A folder that cannot be listed is given as a log, so that reading it names the fault.
     """
 
-    def __init__(self, env: Env, extra: Sequence[Path] = ()) -> None:
-        self._env = env
+    def __init__(
+        self, env: Env, extra: Sequence[Path] = (), projects: Callable[[], Iterable[str]] = tuple
+    ) -> None:
+        self._env, self._projects = env, projects
+        self._exports: list[_Place] = []
         self._extra = [_Place(os.path.abspath(path)) for path in extra]
         self._places = self._survey()
 
@@ -68,7 +72,19 @@ class LogFinder:
         )
         return list(dict.fromkeys(roots))
 
+    def has_more_exports(self) -> bool:
+        """Look for exports in the projects that are known by now."""
+        before = set(self._exports)
+        self._exports = [
+            _Place(path, recursive=False, agent=agent, home=project)
+            for project in self._projects()
+            for agent, folder in _EXPORTS
+            if os.path.isdir(path := os.path.join(project, folder))
+        ]
+        return not before.issuperset(self._exports)
+
     def all(self, is_wanted: Callable[[FoundLog], bool] = lambda log: True) -> list[FoundLog]:
+        self.has_more_exports()
         self._places = self._survey()
         return _Search().through(self._places, is_wanted)
 
@@ -91,7 +107,7 @@ class LogFinder:
             for agent in AGENTS.values()
             if agent.home
             for root in agent.log_roots(self._env)
-        ] + self._extra
+        ] + [*self._exports, *self._extra]
 
 
 def logs_under(paths: Iterable[Path]) -> list[FoundLog]:
@@ -118,7 +134,8 @@ class _Search:
                 if identity not in seen and is_wanted(log := _found(path, place, status)):
                     logs.append(log)
                 seen.add(identity)
-        return sorted(logs, key=lambda log: log.path)
+        # Exports, which are Markdown, come last, so that an agent's own log is met first.
+        return sorted(logs, key=lambda log: (log.path.endswith(".md"), log.path))
 
     def _files(self, root: str, place: _Place) -> Iterator[tuple[str, os.stat_result | None]]:
         folders = [root]

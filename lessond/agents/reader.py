@@ -36,7 +36,16 @@ _TELLING_REPLIES = {2: 120, 3: 20}
 _CANNED = re.compile(r"(?:.*\n+)?Implement the plan as specified, it is attached")
 _SUBJECT_KEYS = (
     *("command", "cmd", "pattern", "query", "url"),
-    *("file_path", "path", "absolute_path", "notebook_path", "dir_path", "skill", "name"),
+    *(
+        "file_path",
+        "filePath",
+        "path",
+        "absolute_path",
+        "notebook_path",
+        "dir_path",
+        "skill",
+        "name",
+    ),
 )
 _RULE_TAG = re.compile(r"<!-- lessond:([0-9a-f]{6}) -->")
 ARGUMENTS = only(" ".join((*_SUBJECT_KEYS, "prompt")))  # those that are read without actions
@@ -145,6 +154,7 @@ class Reader(ABC):
     def owner_said(self, message_id: str, text: str, copy_of: str | None = None) -> None:
         if self.unattended:
             self.pass_over(PassedOver.UNATTENDED)
+            self.source.batch.unattended.add(self.conversation)
         elif not (text := _storable(text)) or _CANNED.match(text):
             self.pass_over(PassedOver.GENERATED)
         elif self._listening:
@@ -272,6 +282,31 @@ class Reader(ABC):
             self.cwd.replace("\0", "") or None,
             self.skill or None,
         )
+
+
+@dataclass
+class NumberingReader(Reader):
+    """For a log without ids. A message is known as the nth time that its words were typed."""
+
+    places: dict[str, list[int]] = field(default_factory=dict)  # by the digest of the words
+
+    def owner_typed(self, text: str, began: object = None, place: int | None = None) -> str | None:
+        """Return the message's id, if it is taken. The same words in the same place are one.
+
+        `began` is when the conversation did, which is all that an old export says of which it is.
+        """
+        words, messages = _hash("".join(text.split()))[:12], self.source.batch.messages
+        places = self.places.setdefault(words, []) if self._listening else []
+        if place is None or place not in places:
+            places.append(place := len(places) if place is None else place)
+        nth, count = f"{words} {places.index(place)}", len(messages)
+        self.owner_said(name := _hash(f"{self._context()[0]} {nth}"), text)
+        if len(messages) == count:
+            return None
+        if start := moment(began):
+            run = Run(_hash(f"{start:%F %R} {nth}"), [name])
+            messages[-1] = replace(messages[-1], runs=(*messages[-1].runs, run))
+        return name
 
 
 def _subject_of(arguments: object) -> str:

@@ -17,7 +17,9 @@ class FoundLog:
     path: str  # absolute, with symlinks resolved
     agent: str | None  # None where only the content can tell
     signature: str  # changes whenever the content may have
-    home: str = ""  # the agent's own folder, if the log was found through it
+    home: str = (
+        ""  # the agent's own folder, or an export's project, if the log was found through it
+    )
 
 
 class UnreadableLogError(InputError):
@@ -106,6 +108,7 @@ class Batch:
     actions: list[LoggedAction] | None = None  # only if they were asked for
     # The conversation and id of each message, here or in an earlier batch, that does not count.
     withdrawn: list[tuple[str, str]] = field(default_factory=list)
+    unattended: set[str] = field(default_factory=set)  # conversations, whose exports do not say so
     passed_over: Counter[PassedOver] = field(default_factory=Counter)
     remotes: dict[str, str] = field(default_factory=dict)  # by folder: see `places.remote_digest`
     skipped_lines: int = 0

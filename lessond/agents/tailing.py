@@ -30,7 +30,7 @@ _NEWLINE = ord("\n")
 def read_file(file: IO[bytes], source: LogSource, saved: Record, max_bytes: int) -> Record:
     """Fill the source's batch, and return the position to resume from."""
     lines = _Lines(file)
-    if (document := _document(lines, source)) is not None:
+    if (document := _export(lines, source) or _document(lines, source)) is not None:
         return _read_document(*document, source, saved)
 
     batch, status = source.batch, os.fstat(file.fileno())
@@ -144,6 +144,17 @@ def _still_fits(saved: Record, lines: _Lines, status: os.stat_result) -> bool:
     if status.st_size == saved["size"] and status.st_mtime_ns != saved["modified"]:
         return False
     return bool(saved["fingerprint"] == lines.fingerprint(saved["offset"]))
+
+
+def _export(lines: _Lines, source: LogSource) -> tuple[bytes, list[object]] | None:
+    if lines.opens_with_a_key:
+        return None
+    opening = _opening(lines)
+    for agent in AGENTS.values():
+        if agent.export and opening.startswith(agent.export.opening):
+            data, source.batch.agent = lines.stream_from(0).read(MAX_LINE_BYTES), agent.name
+            return data, list(agent.export.records(decode(data, "replace")))
+    return None
 
 
 def _document(lines: _Lines, source: LogSource) -> tuple[bytes, list[object]] | None:

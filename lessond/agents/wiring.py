@@ -109,5 +109,25 @@ def is_our_server(server: object) -> bool:
     return mapping(server).get("args") == [*PYTHON_OPTIONS, "mcp"]
 
 
+def server_edit(path: Path, launcher: Launcher, **more: object) -> SettingsEdit:
+    """Lists the MCP server in a JSON file. One that the user has put there stays."""
+    from lessond.text import json_edits
+
+    keys, server = ("mcpServers", "lessond"), launcher.mcp_server | more
+
+    def remove(text: str) -> str:
+        is_ours = is_our_server(json_edits.get(text, keys))
+        return json_edits.remove(text, keys) if is_ours else text
+
+    def add(text: str) -> str:
+        listed = json_edits.get(text, keys)
+        if not launcher.serves_mcp:
+            return remove(text)
+        is_due = listed is None or (is_our_server(listed) and listed != server)
+        return json_edits.put(text, keys, server) if is_due else text
+
+    return SettingsEdit(path, add, remove)
+
+
 def _listed(value: object) -> list[Record]:
     return value if isinstance(value, list) else []

@@ -18,11 +18,12 @@ from lessond.agents.records import (
     PassedOver,
     UnreadableLogError,
 )
+from lessond.agents.registry import EXPORTERS
 from lessond.app import App
 from lessond.app.copies import copies_in, name_of, original_of
 from lessond.app.projects import Projects
 from lessond.scopes import Origin
-from lessond.store import erasure
+from lessond.store import erasure, messages
 from lessond.store.database import local_day
 from lessond.store.messages import Message
 from lessond.text.cues import Exchange
@@ -41,6 +42,16 @@ class Action:
     refused: bool  # by the user, a hook or a policy. One that ran and failed was not refused
 
 
+def log_finder(app: App) -> LogFinder:
+    def projects() -> list[str]:
+        if not app.folders.database.exists():
+            return []
+        with app.store.read() as tx:
+            return messages.projects(tx)
+
+    return LogFinder(app.env, app.settings.logs.paths, projects)
+
+
 def history(
     app: App,
     logs: Iterable[FoundLog] | None = None,
@@ -54,7 +65,7 @@ def history(
     comes once, and what is ignored or was forgotten does not come. An unreadable log is left out.
     """
     reading = _Reading(app)
-    for log in LogFinder(app.env, app.settings.logs.paths).all() if logs is None else logs:
+    for log in log_finder(app).all() if logs is None else logs:
         try:
             batch = read_whole(log, reading.projects.is_ignored, with_actions=with_actions)
         except UnreadableLogError as error:
@@ -85,11 +96,18 @@ class _Reading:
         self._remotes: dict[str, str] = {}  # of the worktrees that are gone
         self._known: dict[str, str] = {}
         self._messages: set[str] = set()
+        self._in_own_logs: set[str] = set()  # conversations
         self._actions: set[int] = set()  # hashes, since the edits themselves would fill the memory
 
     def steps_in(self, batch: Batch) -> Iterator[Message | Action]:
         agent = batch.agent or ""
         self._remotes = {cwd: r for cwd, r in batch.remotes.items() if not os.path.isdir(cwd)}
+        conversations = {message.conversation for message in batch.messages}
+        if agent not in EXPORTERS:
+            self._in_own_logs |= conversations | batch.unattended
+        elif conversations & self._in_own_logs:
+            batch.passed_over[PassedOver.COPY] += len(batch.messages)
+            return
         taken = self._new_messages(agent, batch)
         before: dict[int, list[LoggedAction]] = defaultdict(list)
         for action in batch.actions or ():

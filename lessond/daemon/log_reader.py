@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from lessond.agents.records import FoundLog
 from lessond.agents.registry import AGENTS
 from lessond.app import App
+from lessond.app.history import log_finder
 from lessond.app.problems import report
 from lessond.daemon.watcher import Watcher
 from lessond.handlers import ingest
@@ -24,7 +25,7 @@ class LogReader:
     def __init__(self, app: App, stopping: threading.Event) -> None:
         self._app = app
         self._stopping = stopping
-        self._finder = ingest.log_finder(app)
+        self._finder = log_finder(app)
         self._unfinished: dict[str, FoundLog] = {}
         self._roots_checked = self._scanned = float("-inf")
         self._scan_cost = 0.0
@@ -54,6 +55,8 @@ class LogReader:
                     self._unfinished[found.path] = found
                     break
         intake.commit()
+        if not self._stopping.is_set() and self._finder.has_more_exports():
+            self.catch_up()
 
     def watch(self, watcher: Watcher) -> None:
         if time.monotonic() - self._roots_checked >= POLL_SECONDS:

@@ -28,6 +28,8 @@ _LIVE_IN_A_SKILL = re.compile(
     r"|(?<!\\)(?=\\*+\$(?:ARGUMENTS|[0-9]+(?![A-Za-z0-9_]))))(\\*+)"
 )
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)", re.S | re.M)
+# Nothing, or just the frontmatter that has an editor load a file of ours.
+_BARE = re.compile(r"(?:---\r?\n(?:alwaysApply|applyTo): .*\n---)?")
 
 
 class BrokenBlockError(LessondError):
@@ -106,7 +108,7 @@ def without_block(text: str) -> str:
 
 
 def is_only_rules(text: str) -> bool:
-    return bool(text) and not without_block(text).strip()
+    return bool(text and _BARE.fullmatch(without_block(text).strip()))
 
 
 def _line(tag: str, rule: str, *, in_skill: bool) -> str:

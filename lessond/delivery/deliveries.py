@@ -29,11 +29,12 @@ class Destination:
     via_hook: bool = False  # the file is in the data folder, where the agent's hook reads it
     in_worktree: bool = False
     blocked: str | None = None  # why the rule has to stay out of this file
+    opening: str = ""  # the frontmatter that the file gets if we make it
 
     @property
     def is_own(self) -> bool:
         """Whether the file is lessond's alone, so that nobody else will want its name."""
-        return self.via_hook or self.path.stem == "lessond"
+        return self.via_hook or self.path.name.partition(".")[0] == "lessond"
 
     @property
     def is_skill(self) -> bool:

@@ -81,7 +81,7 @@ class Planner:
 
     def loaded_by_profile(self, agent: str, folder: Path | None) -> list[list[Path]]:
         slots = self._slots(agent, folder)
-        return [sorted(self._loaded(slot, _existing(slot.candidates))) for slot in slots]
+        return [sorted(self._loaded(slot, _existing(slot.files))) for slot in slots]
 
     def _files(self, rule: RuleInForce, folder: Path | None) -> list[Destination]:
         names = [name for name in AGENTS if name in self._installed | rule.heard_by]
@@ -183,6 +183,7 @@ class Planner:
             str(folder) if folder else None,
             min((r.slot.max_chars for r in users if r.slot.max_chars), default=None),
             min((r.slot.max_bytes for r in users if r.slot.max_bytes), default=None),
+            opening=next((r.slot.own_opening for r in users if r.slot.own == path), ""),
         )
 
     def _in_use(self, readers: list[_Reader]) -> list[Path]:

@@ -85,6 +85,7 @@ def preview(
             if done:
                 before = block.without_rule(before, tag)
             elif path in added:
+                after = after or added[path].opening
                 after = block.with_rule(after, tag, rule, near_top=added[path].is_skill)
             diff += unified_diff(path, before, after)
     return diff

@@ -126,12 +126,14 @@ def _edited(app: App, text: str, wanted: list[Delivery], problems: dict[int, str
     for delivery in wanted:
         place = delivery.destination
         if delivery.state is DeliveryState.ADDING or place.blocked:
-            longer = block.with_rule(text, delivery.tag, delivery.rule, near_top=place.is_skill)
+            longer = block.with_rule(
+                text or place.opening, delivery.tag, delivery.rule, near_top=place.is_skill
+            )
             if problem := obstacle(place) or _too_long(app, longer, place):
                 problems[delivery.id] = problem
             else:
                 text = longer
-    return text
+    return "" if any(text == delivery.destination.opening for delivery in going) else text
 
 
 def _too_long(app: App, text: str, destination: Destination) -> str | None:

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from lessond.agents.discovery import LogFinder
 from lessond.agents.records import FoundLog, PassedOver
+from lessond.agents.registry import AGENTS, EXPORTERS
 from lessond.app import App
-from lessond.app.copies import copies_in
+from lessond.app.copies import copies_in, name_of
 from lessond.app.projects import Projects
 from lessond.handlers.slices import Slice, Slicer
 from lessond.lessons.filing import Filing
@@ -18,10 +19,6 @@ from lessond.store.messages import Message
 
 _BYTES_TO_A_COMMIT = 32 << 20
 _MESSAGES_TO_A_COMMIT = 800
-
-
-def log_finder(app: App) -> LogFinder:
-    return LogFinder(app.env, app.settings.logs.paths)
 
 
 def reread_if_less_is_ignored(app: App) -> None:
@@ -102,15 +99,14 @@ class Intake:
         """`copied` counts by log the copies that this commit has met so far."""
         progress = piece.progress
         new, copies = _new_messages(tx, piece)
+        exported = _yield_to_own_logs(tx, piece, new)
         messages.add(tx, new.values())
         if self._app.settings.llm:
             messages.refill(tx, [message for message, _ in piece.taken if message.id not in new])
-        if going := copies + piece.withdrawn:
+        if going := [(progress.agent or "", *each) for each in copies + piece.withdrawn] + exported:
             filing = Filing(self._app, tx)
-            for conversation, message_id in going:
-                for message in messages.withdraw(
-                    tx, progress.agent or "", conversation, message_id
-                ):
+            for each in going:
+                for message in messages.withdraw(tx, *each):
                     filing.take_back(message)
             filing.finish()
         for (day, project), found in piece.subjects.items():
@@ -136,3 +132,18 @@ def _new_messages(tx: Tx, piece: Slice) -> tuple[dict[str, Message], list[tuple[
                 if not new.pop(copy, None):
                     copies.append((message.conversation, copy))
     return new, copies
+
+
+def _yield_to_own_logs(tx: Tx, piece: Slice, new: dict[str, Message]) -> list[tuple[str, str, str]]:
+    """Drop from `new` the exports of conversations that we know. Return those that it replaces."""
+    runs, named = messages.Runs(tx), {message.conversation for message in new.values()}
+    if piece.progress.agent not in EXPORTERS:
+        for name in piece.unattended:
+            runs.setdefault(name_of(PassedOver.UNATTENDED, name), PassedOver.UNATTENDED)
+        named |= piece.unattended
+        return [each for name in named for each in messages.ids_in(tx, EXPORTERS, name)]
+    for name in named:  # an export holds only one
+        is_unattended = runs.get(name_of(PassedOver.UNATTENDED, name))
+        if is_unattended or messages.ids_in(tx, AGENTS.keys() - EXPORTERS, name):
+            new.clear()
+    return []

@@ -38,6 +38,7 @@ class Slice:
     withdrawn: list[tuple[str, str]] = field(default_factory=list)
     again: bool = False  # the log was rewritten, so its messages are no copies
     remotes: dict[str, str] = field(default_factory=dict)  # of the projects whose folders are gone
+    unattended: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Slicer:
             batch.withdrawn,
             batch.restarted,
             remotes,
+            batch.unattended,
         )
 
     def _loads(self, batch: Batch) -> list[Load]:

@@ -64,7 +64,7 @@ def status(app: App) -> dict[str, Any]:
 
 
 def health(app: App) -> dict[str, Any]:
-    from lessond.handlers.ingest import log_finder
+    from lessond.app.history import log_finder
 
     try:
         with app.store.read() as tx:

@@ -30,6 +30,8 @@ def run(agent: str, data: str | None = None) -> None:
         name = event["hook_event_name"]
         if agent == "gemini-cli" and name in ("SessionStart", "BeforeModel"):
             from lessond.hook.gemini import answer
+        elif agent in ("cursor", "copilot") or "cursor_version" in event:
+            from lessond.hook.editors import answer
         elif name == "SessionStart":
             from lessond.hook.start import answer
         elif name in ("PreToolUse", "BeforeTool", "UserPromptSubmit"):

@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 _SHELL_TOOLS = frozenset(
     {"bash", "exec", "exec_command", "run_shell_command", "shell", "shell_command", "terminal"}
+    | {"run_in_terminal"}
 )
 _EDIT_TOOLS = frozenset(
     {"apply_patch", "edit", "multiedit", "notebookedit", "patch", "replace", "strreplace"}
     | {"create", "write", "write_file"}
+    | {"create_file", "insert_edit_into_file", "replace_string_in_file"}
+    | {"multi_replace_string_in_file"}
 )
 _FOLDER_KEYS = ("workdir", "working_directory", "dir_path", "directory", "cwd")
 _PATCH_KEYS = ("patch", "patchText", "input", "command")
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
 _OLD_KEYS = ("old_string", "oldString", "oldText", "old_str")
 _WHOLE_KEYS = ("content", "contents", "file_text")
-_NEW_KEYS = ("new_string", "newString", "newText", "new_str", "new_source", *_WHOLE_KEYS)
+_NEW_KEYS = ("new_string", "newString", "newText", "new_str", "new_source", "code", *_WHOLE_KEYS)
 _SHELL_FLAGS = ("-c", "-lc", "-Command")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
@@ -45,6 +48,8 @@ def steps_of(tool: str, given: "dict[str, Any]", cwd: str) -> list[Step]:
         return [Step(folder, text)] if text.strip() else []
     if patch := _first(given, _PATCH_KEYS):
         return _edits_in(patch, cwd)
+    if isinstance(several := given.get("replacements"), list):
+        return [s for one in several if isinstance(one, dict) for s in steps_of("edit", one, cwd)]
     if not (path := _first(given, _PATH_KEYS)):
         return []
     changes = given["edits"] if isinstance(given.get("edits"), list) else [given]

@@ -3,6 +3,7 @@
 FOLDER = "hook"
 EVERYWHERE = ""  # as a key, in place of a project's root
 GEMINI_PROCESS = "GEMINI_PROCESS_ID"  # the variable in which its hook is told who asks
+CURSOR_GOES_ON = {"permission": "allow"}  # it may block a tool whose hook says nothing
 
 # Written by lessond.
 RULES = "rules.json"  # {agent: {project: {"file", "loads", "loads_in_subfolders"}}}

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lessond.app import App
+from lessond.app.history import log_finder
 from lessond.config.folders import NAME_RULE, is_name
 from lessond.config.llm import Role
 from lessond.errors import ConfigError, LessondError
 from lessond.handlers import status
-from lessond.handlers.ingest import log_finder
 from lessond.lessons.policy import current_policy, policy_file
 from lessond.llm.errors import BadReplyError, BudgetSpentError, ModelError
 from lessond.setup.arrival_check import arrivals

@@ -19,6 +19,7 @@ from lessond.store.own_files import replacing, write_privately
 _PLACES = re.compile(
     r"PATH|LESSOND_HOME|XDG_(CONFIG|DATA)_HOME|CLAUDE_CONFIG_DIR|(CODEX|HERMES|GEMINI_CLI)_HOME"
     r"|OPENCLAW_(HOME|PROFILE|STATE_DIR|WORKSPACE_DIR)|PI_CODING_AGENT_(SESSION_)?DIR"
+    r"|COPILOT_HOME|CURSOR_CONFIG_DIR|OPENCODE_(DB|DISABLE_CLAUDE_CODE\w*)"
 )
 _NETWORK = re.compile(r"(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)")
 _RUN = (sys.executable, "-m", "lessond", "run")

@@ -89,6 +89,12 @@ def withdraw(tx: Tx, agent: str, conversation: str, message_id: str) -> list[Mes
     return [Message.of(row, "") for row in take_rows(tx, which, agent, conversation, message_id)]
 
 
+def ids_in(tx: ReadTx, agents: Iterable[str], conversation: str) -> list[tuple[str, str, str]]:
+    """Return the agent, conversation and id of each message that they have of a conversation."""
+    sql = "SELECT agent, conversation, message FROM turns WHERE (agent, conversation) = (?, ?)"
+    return [tuple(row) for agent in agents for row in tx.select(sql, agent, conversation)]
+
+
 def add(tx: Tx, messages: Iterable[Message]) -> None:
     tx.conn.executemany(
         "INSERT INTO turns (agent, message, conversation, at, day, project, skill, text, previous,"

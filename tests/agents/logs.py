@@ -110,5 +110,14 @@ def pi_message(role, content, sent=1, **fields):
     return {"type": "message", "id": f"e{sent}", "timestamp": TIME, "message": message}
 
 
+def cursor_line(role, *blocks):
+    content = [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks]
+    return {"role": role, "message": {"content": content}}
+
+
+def copilot_event(kind, name="e", **data):
+    return {"type": kind, "data": data, "id": name, "timestamp": TIME}
+
+
 def plain(content, role="user", **fields):
     return {"role": role, "content": content, **fields}

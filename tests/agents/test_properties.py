@@ -52,6 +52,21 @@ SAMPLES = {
         {"id": "m4", "type": "user", "content": "again"},
     ],
     "pi": [logs.pi_header(), logs.pi_message("user", "部署"), logs.pi_message("user", "部署", 2)],
+    "cursor": [
+        logs.cursor_line("user", f"<timestamp>{TIME}</timestamp><user_query>部署</user_query>"),
+        logs.cursor_line("assistant", "Done.", logs.claude_tool("Shell", command="ls")),
+        logs.cursor_line("user", "部署"),
+    ],
+    "copilot": [
+        logs.copilot_event("session.start", sessionId="s1", context={"cwd": "/work"}),
+        logs.copilot_event("user.message", "e1", content="部署"),
+        logs.copilot_event("system.message", content="You are an interactive tool."),
+        logs.copilot_event("tool.execution_start", toolName="ask_user", arguments={"a": ["A"]}),
+        logs.copilot_event("tool.execution_complete", result={"content": "User responded: B"}),
+        {"kind": 0, "v": {"sessionId": "s2", "creationDate": 1_772_600_000_000, "requests": []}},
+        {"kind": 2, "k": ["requests"], "v": [{"message": {"text": "部署"}, "response": ["Hm."]}]},
+        {"kind": 2, "k": ["requests", 0, "response"], "i": 0, "v": [{"value": "Done."}]},
+    ],
     "plain": [
         logs.plain("部署", timestamp=TIME, conversation="a"),
         logs.plain("Done.", "assistant", conversation="b", project="/work"),
@@ -107,7 +122,7 @@ def test_odd_fields_never_yield_unstorable_turns(agent, log):
 
 
 @needs_shared_data
-@pytest.mark.parametrize("agent", [agent for agent in SAMPLES if agent != "plain"])
+@pytest.mark.parametrize("agent", [agent for agent in SAMPLES if agent not in ("plain", "cursor")])
 def test_real_logs_are_recognised_and_read_alike_in_small_batches(agent):
     paths = [Path(log.path) for log in logs_under([DATA / "logs" / agent])]
     whole, sliced = logs.followed(*paths), Follower(max_bytes=20_000).follow(*paths)

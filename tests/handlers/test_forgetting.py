@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from lessond.app.history import log_finder
 from lessond.errors import InputError, LessondError
 from lessond.evolution.evolving import sole_evolver
 from lessond.handlers import backup, ingest
@@ -261,7 +262,7 @@ def test_what_the_daemon_had_read_but_not_yet_stored_does_not_come_back(home):
     home.says("Bluebird is late again.", conversation=TALK)
     home.says(PNPM[0])
     intake = ingest.Intake(home.app)
-    for log in ingest.changed_logs(home.app, ingest.log_finder(home.app)):
+    for log in ingest.changed_logs(home.app, log_finder(home.app)):
         intake.read(log)
     forget(home, "conversation", TALK)
     intake.commit()

@@ -248,7 +248,7 @@ def _is_generated(record: Record) -> bool:
 
 
 def _typed(content: object) -> str:
-    return "\n".join(filter(None, map(_typed_in_block, texts(content))))
+    return "\n".join(filter(None, map(typed_in_block, texts(content))))
 
 
 def _invoked_skill(content: object) -> str:
@@ -291,7 +291,7 @@ def _written_answers(result: Record) -> list[str]:
     return [text for text in written if text]
 
 
-def _typed_in_block(text: str) -> str:
+def typed_in_block(text: str) -> str:
     text = _INTERRUPTION.sub("", _CONTEXT_SPAN.sub("", text).strip()).strip()
     if text.startswith(("<command-name>", "<command-message>")):
         return inside("command-args", text)

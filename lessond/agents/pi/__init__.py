@@ -31,9 +31,9 @@ from lessond.agents.fields import (
     without_injected,
 )
 from lessond.agents.pi import wiring
-from lessond.agents.pi.templates import Template, templates_in, without_template
 from lessond.agents.reader import ARGUMENTS, Reader
 from lessond.agents.records import PassedOver
+from lessond.agents.templates import Template, templates_in, without_template
 from lessond.text.dates import moment
 
 _SKILL = re.compile(r'<skill name="([^"]+)"[^>]*>.*</skill>', re.DOTALL)

@@ -10,27 +10,35 @@ from lessond.text.files import read_text
 
 _FRONTMATTER = re.compile(r"\A---\n.*?\n---", re.DOTALL)
 _PLACEHOLDER = re.compile(r"\$(?:ARGUMENTS|@|\d+|\{(?:ARGUMENTS|@|\d+):[^}]*\})")
+_SHELL = re.compile(r"!`[^`]+`")
 _SHORTEST = 20  # characters of its own; a person could type a shorter one by chance
 _MAX_BYTES = 1 << 20
 
 Template = list[str]  # the text around its placeholders
 
 
-def templates_in(folders: Iterable[Path]) -> list[Template]:
+def templates_in(folders: Iterable[Path], pattern: str = "*.md") -> list[Template]:
     found = []
     for folder in folders:
         with suppress(OSError, ValueError):
-            for path in sorted(folder.glob("*.md")):
+            for path in sorted(folder.glob(pattern)):
                 with suppress(InputError):
-                    text = read_text(path, _MAX_BYTES).replace("\r\n", "\n")
-                    parts = _PLACEHOLDER.split(_FRONTMATTER.sub("", text))
-                    found.append([part.strip() for part in parts])
-    return [parts for parts in found if sum(map(len, parts)) >= _SHORTEST]
+                    found.append(template_of(read_text(path, _MAX_BYTES)))
+    return found
+
+
+def template_of(text: str) -> Template:
+    parts = _PLACEHOLDER.split(_FRONTMATTER.sub("", text.replace("\r\n", "\n")))
+    return [part.strip() for part in parts]
 
 
 def without_template(text: str, templates: Iterable[Template]) -> str:
     """The arguments of the template that gave this text, or the whole text if none did."""
-    for first, *rest in templates:
+    for first, *rest in (parts for parts in templates if sum(map(len, parts)) >= _SHORTEST):
+        pieces = [piece.strip() for part in (first, *rest) for piece in _SHELL.split(part)]
+        runs_commands = len(pieces) > len(rest) + 1 and sum(map(len, pieces)) >= _SHORTEST
+        if runs_commands and all(piece in text for piece in pieces):
+            return ""  # its arguments cannot be told from what its commands printed
         if not text.startswith(first):
             continue
         arguments, position = [], len(first)
