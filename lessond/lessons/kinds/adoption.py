@@ -34,7 +34,7 @@ class Adoption:
             replaced = proposal.details_as(AdoptionDetails)["replaced"]
             notes = [f"Replaced: {old['rule']}" for old in replaced]
             if pattern.stage is Stage.CONFIRMED and not (written or pattern.is_own_rule):
-                notes.append("Undelivered: no agent on this machine has a file for it.")
+                notes.append("Undelivered: no agent here has a file for it. Try `lessond connect`.")
             places = [delivery.destination for delivery in written]
             diff = showing.preview(places, proposal.title, [], done=True)
         else:
