@@ -18,6 +18,7 @@ import typer
 from lessond.cli.root import cli
 from lessond.evolution import evolving
 from lessond.evolution.subjects import load_subject
+from lessond.guards import in_force
 from lessond.guards.proposing import propose_for
 from lessond.handlers import backup, coordinator, reports
 from lessond.memory.delegated import Delegated
@@ -62,6 +63,11 @@ def approved(home):
 def guard_offered(home):
     approved(home)
     propose_for(home.app, 1)
+
+
+def paused(home):
+    approved(home)
+    home.do(in_force.pause, 600)
 
 
 def contradicted(home):
@@ -183,7 +189,7 @@ CASES = [
     Case("approve 2", guard_offered),
     Case("guards allow", approved),
     Case("guards pause", approved),
-    Case("guards resume", approved),
+    Case("guards resume", paused),
     Case("feedback 1 helped", approved),
     Case("pattern merge 2 1", two_patterns),
     Case("pattern split 2 2", two_patterns),
@@ -234,6 +240,13 @@ def content(file):
         return file.stat().st_size > 0
     if file.name == "notice.json":  # it also holds a time
         return json.loads(file.read_text()).get("text")
+    if file.name == "guards.json":  # so does this
+        return {
+            k: v if isinstance(v, list) else bool(v)
+            for k, v in json.loads(file.read_text()).items()
+        }
+    if file.name == "projects.json":  # a copy of the home has other inodes
+        return sorted(json.loads(file.read_text()))
     return file.read_text()
 
 
