@@ -60,6 +60,22 @@ def approved(home):
     home.approve(1)
 
 
+def connected(home):
+    approved(home)
+    assert home.run("connect", "--yes").returncode == 0
+
+
+def connected_alone(home):
+    connected(home)
+    unmanaged(home)
+
+
+def relocated(home):
+    approved(home)
+    shutil.rmtree(home.project)
+    home.add_project("store")
+
+
 def guard_offered(home):
     approved(home)
     propose_for(home.app, 1)
@@ -185,6 +201,10 @@ CASES = [
     Case("undo 1", replaced),
     Case("undo 1", repaired),
     Case("undo 1", reviewed),
+    Case("connect --yes", approved, in_parts=True),
+    Case("disconnect --yes", connected, in_parts=True),
+    Case("uninstall --yes", connected_alone, in_parts=True),
+    Case("move-project code/shop code/store", relocated),
     Case("guard 1", approved),
     Case("approve 2", guard_offered),
     Case("guards allow", approved),
@@ -215,7 +235,7 @@ CASES = [
 # `inbox --review` and `mcp` write through the handlers of `approve` and `memory`.
 NOT_KILLED = {
     *("demo", "doctor", "status", "inbox", "show", "patterns", "pattern show", "history"),
-    *("turns", "detect", "compare", "context", "mcp", "service status"),
+    *("turns", "detect", "compare", "context", "hook", "mcp", "service status"),
     *("memory get", "memory search", "memory list-pending", "memory review-log", "memory changes"),
 }
 
