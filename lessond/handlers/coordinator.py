@@ -47,6 +47,7 @@ def recheck(app: App, *, thorough: bool = False) -> None:
 
 def _prepare_memory(app: App) -> None:
     with journal.writing(app.store):
+        journal.carry_out(app.store)  # a kill may have left an approved memory unwritten
         prepare_memory(app)
 
 

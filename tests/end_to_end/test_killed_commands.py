@@ -71,8 +71,8 @@ def connected_alone(home):
 
 
 def relocated(home):
-    approved(home)
-    shutil.rmtree(home.project)
+    home.approve(home.keeps_saying(project=(old := home.add_project("stall"))))
+    shutil.rmtree(old)
     home.add_project("store")
 
 
@@ -204,7 +204,7 @@ CASES = [
     Case("connect --yes", approved, in_parts=True),
     Case("disconnect --yes", connected, in_parts=True),
     Case("uninstall --yes", connected_alone, in_parts=True),
-    Case("move-project code/shop code/store", relocated),
+    Case("move-project code/stall code/store", relocated),
     Case("guard 1", approved),
     Case("approve 2", guard_offered),
     Case("guards allow", approved),
