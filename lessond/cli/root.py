@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from lessond.cli import (
+    audit,
     connecting,
     deciding,
     evolution,
@@ -24,7 +25,7 @@ _SECTIONS = {
     "Setting up": ("init", "demo", "connect", "run", "service", "doctor", "hook"),
     "Leaving": ("disconnect", "uninstall"),
     "Lessons": ("patterns", "pattern", "feedback", "import"),
-    "Enforcing": ("guard", "guards"),
+    "Enforcing": ("audit", "guard", "guards"),
     "Memory": ("memory", "context", "mcp"),
     "Skills": ("score", "improve", "evolve", "history"),
     "Your data": ("backup", "restore", "move-project", "forget"),
@@ -58,6 +59,7 @@ for group in (
     running,
     deciding,
     learned,
+    audit,
     guards,
     memory,
     scoring,

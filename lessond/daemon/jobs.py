@@ -3,7 +3,8 @@
 The daemon runs the rows side by side (see `engine`). `run --once` runs them from top to bottom.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -69,6 +70,13 @@ def _draft_skills(app: App) -> None:
         rounds.run(app)
 
 
+def _audit(app: App) -> None:
+    from lessond.guards.audit.study import audit_if_due
+
+    with suppress(ModelError):  # which only the daemon's own stop raises
+        audit_if_due(app)
+
+
 def _check_evolved_skills(app: App) -> None:
     with app.store.write() as tx:
         records.keep_corrections(tx)
@@ -119,6 +127,7 @@ JOBS: tuple[Step | Timed, ...] = (
     # This step is short and needs the database, so it is the one to show a hang. The others wait
     # on models, which have timeouts of their own, or on a history of any length.
     Step("coordinating", Pipeline.coordinate, after=Phase.STARTED, hung_after_seconds=600),
+    Timed("audit", _audit, every(hours=1)),
     Step("guards", lambda pipeline: propose_due(pipeline.app)),
     Step("delivery", _recheck_files),
     Step("skills", Pipeline.score_skills, after=Phase.LOGS_READ),
@@ -149,9 +158,9 @@ def run_once(pipeline: Pipeline) -> None:
             link.run_once()
 
 
-def catch_up(pipeline: Pipeline) -> None:
+def catch_up(pipeline: Pipeline, names: Collection[str] = _CATCH_UP) -> None:
     """Read the logs and learn from them, and do nothing else that is slow."""
-    _run_in_order(pipeline, (job for job in JOBS if job.name in _CATCH_UP))
+    _run_in_order(pipeline, (job for job in JOBS if job.name in names))
 
 
 def _run_in_order(pipeline: Pipeline, jobs: Iterable[Step | Timed]) -> None:

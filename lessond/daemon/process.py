@@ -88,6 +88,12 @@ def catch_up_unless_running(app: App) -> None:
         jobs.catch_up(Pipeline(app))
 
 
+def learn_unless_running(app: App) -> None:
+    """Read the logs and learn from them, and deliver nothing."""
+    with suppress(AlreadyRunningError), _sole_instance(app):
+        jobs.catch_up(Pipeline(app), ("reading", "learning"))
+
+
 def take_in_unless_running(app: App) -> None:
     """Store the messages that the logs hold, and learn from none of them."""
     with suppress(AlreadyRunningError), _sole_instance(app):

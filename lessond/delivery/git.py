@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +18,26 @@ def is_tracked(path: Path) -> bool:
 def committed_text(path: Path) -> str:
     """The file as the last commit has it, or "" if it is in none."""
     return decode(_ask(path, "cat-file", "blob", "HEAD:./{}"), "replace")
+
+
+def changes(path: Path) -> list[tuple[datetime, str, str]]:
+    """Each commit to the file, newest first: its time, and the parts it touched, before and after.
+
+    The oldest commit of a shallow clone is left out, since it only seems to add the whole file.
+    """
+    options = ("--follow", "--patch", "--unified=8", "--no-textconv", "--no-ext-diff", "--no-color")
+    log = _ask(path, "log", *options, "--no-show-signature", "--format=%x00%at %P", "--", "{}")
+    root, found = _work_tree(Path(os.path.realpath(path))), []
+    is_shallow = root and os.path.exists(Path(git_folder(str(root)), "shallow"))
+    for commit in decode(log, "replace").split("\0")[1:]:
+        (seconds, *parents), lines = commit.partition("\n")[0].split() or [""], commit.split("\n")
+        before, after = (
+            " ".join(word for line in lines if line[:1] in (" ", side) for word in line[1:].split())
+            for side in "-+"
+        )
+        if seconds.isdecimal() and (parents or not is_shallow):
+            found.append((datetime.fromtimestamp(int(seconds), UTC), before, after))
+    return found
 
 
 def exclusion(path: Path) -> tuple[Path, bytes] | None:

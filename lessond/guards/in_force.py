@@ -6,7 +6,7 @@ the rule, and nothing else has to be kept in step.
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, NotRequired, TypedDict
 
@@ -15,8 +15,10 @@ from lessond.app.for_hook import prepare
 from lessond.errors import InputError
 from lessond.hook import prepared
 from lessond.lessons import patterns
-from lessond.lessons.patterns import Pattern
+from lessond.lessons.own_rules import still_stands
+from lessond.lessons.patterns import Pattern, PatternVerdict
 from lessond.lessons.stages import Stage
+from lessond.scopes import EVERYWHERE, Reach, Scope
 from lessond.store import guarding, journal, keyvalue, proposals
 from lessond.store.database import ReadTx, Tx, moment, stamp
 from lessond.store.proposals import Proposal, ProposalState
@@ -30,6 +32,7 @@ PAUSE_MINUTES = 30
 LONGEST_PAUSE_MINUTES = 24 * 60
 
 _PAUSED, _PASS = "guards_paused_until", "guards_pass_until"
+_ABSENT = "guarded_lines_absent"
 _OVERRIDES_THAT_ASK = 3
 _TOKENS_FOR_A_TAG = 7  # which ends each rule's line in a file
 _REMINDER = "<lessond-rules>\nA rule that the user has approved applies now: {}\n</lessond-rules>\n"
@@ -92,11 +95,23 @@ class Enforcer:
         return f"“{rule}” {self.details['instead'] if rule == self.details['rule'] else ''}".strip()
 
 
+def rule_of(tx: ReadTx, pattern_id: int) -> Pattern:
+    """The pattern as it is enforced. A line of the user's own is in force wherever its file is."""
+    pattern = patterns.get(tx, pattern_id)
+    if pattern.stage is Stage.CONFIRMED or not (pattern.is_own_rule and (line := pattern.own_line)):
+        return pattern
+    if pattern_id in (keyvalue.get(tx, _ABSENT) or ()):
+        return pattern
+    rule = pattern.rule if pattern.verdict is PatternVerdict.SETTLED else line.text
+    reach = Reach(Scope.PROJECT, line.project) if line.project else EVERYWHERE
+    return replace(pattern, rule=rule, reach=reach, stage=Stage.CONFIRMED)
+
+
 def enforcer_of(tx: ReadTx, proposal: Proposal) -> Enforcer:
     assert proposal.pattern_id is not None
     retirements = proposals.of_kind(tx, RETIREMENT, ProposalState.APPROVED)
     is_retired = any(each.details["of"] == proposal.id for each in retirements)
-    return Enforcer(proposal, patterns.get(tx, proposal.pattern_id), is_retired)
+    return Enforcer(proposal, rule_of(tx, proposal.pattern_id), is_retired)
 
 
 def enforcers(tx: ReadTx, state: ProposalState = ProposalState.APPROVED) -> list[Enforcer]:
@@ -151,6 +166,7 @@ def is_prepared(app: App) -> bool:
 
 def follow_rules(app: App) -> None:
     """Tell the hook what holds now, and open or withdraw the questions that follow from that."""
+    _note_absent_lines(app)
     with journal.writing(app.store):
         prepare_guards(app)
     with app.store.read() as tx:
@@ -170,6 +186,18 @@ def follow_rules(app: App) -> None:
             proposals.add(
                 tx, RETIREMENT, title, app.now(), details=details, pattern_id=rule.id, key=key
             )
+
+
+def _note_absent_lines(app: App) -> None:
+    """A guard on a line of the user's own goes and comes back with it, as on changing branch."""
+    with app.store.read() as tx:
+        every = (*enforcers(tx), *enforcers(tx, ProposalState.OPEN))
+        lines = {each.pattern.id: each.pattern.own_line for each in every}
+        absent = sorted(i for i, line in lines.items() if line and not still_stands(app, tx, line))
+        if absent == (keyvalue.get(tx, _ABSENT) or []):
+            return
+    with app.store.write() as tx:
+        keyvalue.put(tx, _ABSENT, absent or None)
 
 
 def _due(tx: ReadTx) -> tuple[list[tuple[Proposal, str]], list[Pattern], list[Enforcer]]:

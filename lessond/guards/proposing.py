@@ -32,7 +32,7 @@ from lessond.store.proposals import ProposalState
 _POLL_SECONDS = 5
 _RETRY_SECONDS = 1800
 _WAITS_FOR_THE_MODEL = timedelta(days=1)
-_IGNORED = "You had to repeat this rule to an agent that had it."
+_IGNORED = "An agent had this rule and ignored it."
 _CHANGED = "The rule has changed, so this takes the place of its earlier guard."
 _REMARKS = {
     Label.CORRECTED: " (you corrected this)",
@@ -64,7 +64,7 @@ class _Tried:
 def propose_for(app: App, pattern_id: int, *, offline: bool = False) -> int:
     """Return the proposal of a rule's guard or else its reminder, drafting one if need be."""
     with app.store.read() as tx:
-        pattern = patterns.get(tx, pattern_id)
+        pattern = in_force.rule_of(tx, pattern_id)
         if known := _standing(tx, pattern_id, "guard"):
             return known.proposal.id
     if pattern.stage is not Stage.CONFIRMED:
@@ -91,7 +91,7 @@ def propose_due(app: App) -> float:
     """Draft for the rules that wait for it. Returns the seconds until the next look."""
     with app.store.read() as tx:
         waiting = guarding.waiting(tx)
-        rules = [patterns.get(tx, pattern_id) for pattern_id in waiting]
+        rules = [in_force.rule_of(tx, pattern_id) for pattern_id in waiting]
         due = [rule for rule in rules if _is_to_be_asked(tx, rule)]
     if not waiting:
         return _POLL_SECONDS
@@ -163,7 +163,7 @@ def _messages_that_gave(tx: ReadTx, rule: Pattern) -> set[tuple[str, str]]:
 
 def _propose(app: App, tx: Tx, tried: _Tried, reason: str) -> int | None:
     rule, drafted, test = tried.pattern, tried.draft, tried.backtest
-    now = patterns.get(tx, rule.id) if patterns.exists(tx, rule.id) else None
+    now = in_force.rule_of(tx, rule.id) if patterns.exists(tx, rule.id) else None
     if not now or (now.rule, now.reach, now.stage) != (rule.rule, rule.reach, rule.stage):
         guarding.forget_request(tx, rule.id)  # it changed while this was being drafted
         return None

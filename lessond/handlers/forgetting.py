@@ -225,6 +225,7 @@ def _forget_readers(app: App, tx: Tx) -> None:
 def _erase_copies(app: App, tx: Tx, traces: Traces, older: list[Path]) -> None:
     files, cases = forget_evolution(app, tx, traces)
     erasure.erase_tags(tx, traces)
+    erasure.erase_audits(tx)
     forget_workflows(tx, traces)
     model_calls.forget_replies(tx)
     outbox.drop_messages(tx)

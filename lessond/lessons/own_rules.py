@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -30,10 +30,13 @@ from lessond.text.stance import parts_of
 _MAX_BYTES = 1 << 20
 _IMPORT_DEPTH = 4  # as far as Claude Code follows them
 _LONGEST = 400
+_LONGEST_COMMANDS = 160  # a longer block of code is an example, not an order
 _IMPORT = re.compile(r"(?<!\S)@([\w~./-]+\.mdc?)\b")
 _FRONTMATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]|\Z)", re.DOTALL)
 _JOINT = re.compile(r"[,;]\s+and\s+|;\s+|[，；]")
+_CELL = re.compile(r"\s*((?:\\\||[^|\s])(?:(?:\\\||[^|])*[^|\s])?)")
+_BARE_BAN = re.compile(r"never|do not|don['’]t|不要|禁止", re.IGNORECASE)
 _MARKER = re.compile(r"[\s>]*(?:(?:[-*+•]|\d+[.)])\s+)*")
 
 _PROJECTS_SEARCHED = 5
@@ -48,6 +51,7 @@ class OwnRule:
     line: int
     text: str  # on one line, and redacted
     project: str | None  # None for a file that holds everywhere
+    span: "Span | None" = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Span:
     start: int
     end: int
     text: str
+    under: str = ""  # its heading, and the words that lead into its list
+    means: str = ""  # the rule in full, if part of its meaning lies around it
 
 
 def own_rules(env: Env, project: str | None) -> list[OwnRule]:
@@ -72,29 +78,66 @@ def own_rules(env: Env, project: str | None) -> list[OwnRule]:
     ]
 
 
+def unreadable(env: Env, project: str | None) -> Iterator[str]:
+    """Say why each of a project's instruction files, or each global one, cannot be read."""
+    for path in _files(env, Path(project) if project else None):
+        try:
+            read_text(Path(path), _MAX_BYTES)
+        except InputError as error:
+            yield str(error)
+
+
 def sentences_in(text: str) -> Iterator[Span]:
-    """Yield the sentences of paragraphs and lists, but not of code, headings or our block."""
+    """Yield the sentences that mean what they say, so that another can take their place."""
+    return (span for span in _statements_in(text) if not span.means)
+
+
+def _statements_in(text: str) -> Iterator[Span]:
+    """Yield sentences, table rows and short commands, but not headings or our block."""
     text = re.sub(r"\r(?!\n)", "\n", text)
     front = _FRONTMATTER.match(text)
     for hidden in filter(None, (front and front[0], block_of(text))):
         text = text.replace(hidden, re.sub(r"[^\n]", " ", hidden), 1)
     starts = [0, *(newline.end() for newline in re.finditer("\n", text)), len(text)]
-    under_a_ban = dict.fromkeys(("heading", "lead-in"), False)
-    for token, inline in pairwise(block_tokens(text.replace("\r", " "))):
+    heading = lead_in = columns = ""
+    for token, then in pairwise([*block_tokens(text.replace("\r", " ")), None]):
+        if not (token and token.map):
+            continue
+        first, last = token.map
+        whole = Span(starts[first], starts[last], _tidy(text[starts[first] : starts[last]]))
+        content, under = then.content if then else "", " > ".join(filter(None, (heading, lead_in)))
         if token.type == "heading_open":
-            under_a_ban = {"heading": _forbids(inline.content), "lead-in": False}
-        elif token.type == "paragraph_open" and token.map:
+            heading, lead_in = _tidy(content), ""
+        elif token.type == "thead_open":
+            columns = whole.text
+        elif token.type == "tr_open" and whole.text != columns and len(whole.text) <= _LONGEST:
+            names, cells = (_CELL.findall(row) for row in (columns, whole.text))
+            means = "; ".join(f"{name}: {cell}" for name, cell in zip(names, cells, strict=False))
+            yield replace(whole, under=under, means=means or whole.text)
+        elif token.type == "fence" and under and 0 < len(token.content) <= _LONGEST_COMMANDS:
+            commands = ", ".join(f"`{line}`" for line in token.content.split("\n") if line.strip())
+            means = _tidy(f"{(lead_in or heading).rstrip(':：*')}: {commands}")
+            yield replace(whole, under=heading, means=means)
+        elif token.type == "paragraph_open":
+            ban = next(filter(_forbids, (lead_in, heading)), "") if token.level else ""
             # People often write a rule to a line with no bullet, which Markdown runs together.
-            first, last = token.map
             breaks = [n for n in range(first + 1, last) if _opens_a_sentence(text, starts[n])]
             for opening, closing in zip([first, *breaks], [*breaks, last], strict=True):
                 for span in _sentences_between(text, starts[opening], starts[closing]):
                     # Under "Never do these", an item means the opposite of what it says.
-                    if not (token.level and any(under_a_ban.values())) or _forbids(span.text):
-                        yield span
+                    means = _barred(ban, span.text) if ban and not _forbids(span.text) else ""
+                    yield replace(span, under=under if token.level else heading, means=means)
             if not token.level:
-                leads_in = inline.content.rstrip("*").endswith((":", "："))
-                under_a_ban["lead-in"] = leads_in and _forbids(inline.content)
+                lead_in = _tidy(content) if content.rstrip("*").endswith((":", "：")) else ""
+
+
+def _barred(ban: str, item: str) -> str:
+    words = re.sub(r"^\W+|\W+$", "", ban)
+    return f"{words} {item}" if _BARE_BAN.fullmatch(words) else f"{words}: {item}"
+
+
+def _tidy(text: str) -> str:
+    return redact(" ".join(text.encode(errors="replace").decode().split()))
 
 
 def line_for(rule: OwnRule, relation: Relation) -> OwnLine:
@@ -112,6 +155,7 @@ def own_line_of(app: App, tx: ReadTx, pattern: Pattern) -> OwnLine | None:
     projects = sightings.projects(tx, pattern.id)
     linked = pattern.own_line
     found = [linked] if linked and still_stands(app, tx, linked) else []
+    found = [line for line in found if line.relation is Relation.SAME or _can_go(app.env, line)]
     for project in projects[:_PROJECTS_SEARCHED]:
         related = _related_to(pattern.rule, own_rules(app.env, project))
         # A model that has seen these sentences is the better judge of a contradiction.
@@ -120,10 +164,16 @@ def own_line_of(app: App, tx: ReadTx, pattern: Pattern) -> OwnLine | None:
     return next((line for line in found if _bears_on(tx, line, pattern, projects)), None)
 
 
+def _can_go(env: Env, line: OwnLine) -> bool:
+    rules = (rule for rule in own_rules(env, line.project) if rule.text == line.text)
+    return not any(rule.span and rule.span.means for rule in rules)
+
+
 def _related_to(rule: str, among: list[OwnRule]) -> tuple[OwnRule, Relation] | None:
     """Find the sentence that already says this rule, or else one that says the opposite."""
     terms = key_terms(rule)
-    near = [own for own in among if not terms.isdisjoint(key_terms(own.text))]
+    plain = (own for own in among if not (own.span and own.span.means))  # only a model reads those
+    near = [own for own in plain if not terms.isdisjoint(key_terms(own.text))]
     found = [(own, compare(rule, own.text)) for own in near]
     for wanted in (Relation.SAME, Relation.OPPOSITE):
         for own, relation in found:
@@ -148,9 +198,8 @@ def _sentences_between(text: str, start: int, end: int) -> Iterator[Span]:
         sentence = found[0].rstrip()
         if len(sentence) <= _LONGEST and not sentence.endswith((":", "：", ":**")):
             for part_start, part_end in _orders_in(sentence):
-                part = sentence[part_start:part_end].encode(errors="replace").decode()
                 at = found.start()
-                yield Span(at + part_start, at + part_end, redact(" ".join(part.split())))
+                yield Span(at + part_start, at + part_end, _tidy(sentence[part_start:part_end]))
 
 
 def _orders_in(sentence: str) -> Iterator[tuple[int, int]]:
@@ -192,8 +241,8 @@ def _imports_in(path: str, version: str | None) -> list[str]:
 def _rules_in(path: str, version: str | None, project: str | None) -> list[OwnRule]:
     text = _text(path)
     return [
-        OwnRule(path, text.count("\n", 0, span.start) + 1, span.text, project)
-        for span in sentences_in(text)
+        OwnRule(path, text.count("\n", 0, span.start) + 1, span.means or span.text, project, span)
+        for span in _statements_in(text)
     ]
 
 

@@ -11,6 +11,7 @@ from lessond.delivery import deliveries
 from lessond.delivery.hook_starts import take_in_stops
 from lessond.delivery.showing import outcomes
 from lessond.evolution.schedule import past_runs
+from lessond.guards.audit import verdicts
 from lessond.handlers import decisions
 from lessond.handlers.status import status
 from lessond.lessons import patterns
@@ -55,6 +56,7 @@ class Contents:
     status: dict[str, Any]
     promotion_rates: dict[str, float | None]
     rules: list[RuleStanding]
+    audit: list[dict[str, Any]]
     forming: list[Assessment]
     inbox: list[Waiting]
     skills: list[ScoredSkill]
@@ -75,6 +77,7 @@ def gather(app: App) -> Contents:
             status=overall,
             promotion_rates=rates,
             rules=_rules(tx, assessor),
+            audit=[found.as_json() for found in verdicts.standing(app, tx)],
             forming=_forming(tx, assessor),
             inbox=_inbox(app, tx),
             skills=_scored_skills(tx),

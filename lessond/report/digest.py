@@ -9,6 +9,7 @@ from lessond.report import page
 from lessond.report.contents import Contents, gather
 from lessond.report.rules import RuleStanding
 from lessond.store import guarding
+from lessond.store.database import stamp
 from lessond.store.guarding import Outcome
 from lessond.text.display import counted
 
@@ -59,6 +60,17 @@ def _news(contents: Contents, since: datetime) -> Iterator[str]:
     if delivered := sum(at is not None and at > since for at in deliveries):
         yield f"{counted(delivered, 'new rule')} delivered"
     yield from _evidence(contents.rules, since)
+    # A repeat of one of our own rules has just been told.
+    ours = {rule.assessment.pattern.id for rule in contents.rules}
+    if ignored := sum(
+        any(
+            each["at"] > stamp(since) and (each["sort"] == "action" or row["pattern"] not in ours)
+            for each in row["evidence"]
+        )
+        for row in contents.audit
+        if row["verdict"] == "ignored"
+    ):
+        yield f"{counted(ignored, 'rule')} in your files ignored; the report's audit says how"
     if asked := sum(waiting.proposal.created_at > since for waiting in contents.inbox):
         yield f"{counted(asked, 'new proposal')} in /inbox"
     if moved := sum(skill.moved_since(since) for skill in contents.skills):

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from lessond.app import App
 from lessond.errors import InputError, LessondError
+from lessond.guards.audit.verdicts import summary
 from lessond.lessons.effectiveness import ENOUGH_CONVERSATIONS, Side
 from lessond.lessons.policy import stage_rules
 from lessond.report.contents import Contents
@@ -67,6 +68,7 @@ def render(app: App, contents: Contents) -> str:
     return page.render(
         vars(contents),
         headline=contents.headline,
+        audit_summary=summary,
         stage_rules=stage_rules(app),
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),

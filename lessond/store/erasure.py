@@ -185,6 +185,11 @@ def erase_tags(tx: Tx, traces: Traces) -> None:
     tx.conn.executemany(sql, ([mark.removeprefix("lessond:")] for mark in traces.marks))
 
 
+def erase_audits(tx: Tx) -> None:
+    """All of them, since any may quote what is forgotten. The next audit makes them again."""
+    tx.execute("DELETE FROM audits")
+
+
 def erase_proposals(tx: Tx, pattern_id: int) -> None:
     tx.execute("DELETE FROM proposals WHERE pattern_id = ?", [pattern_id])
 
@@ -231,6 +236,7 @@ def expire(tx: Tx, keep_text: timedelta, now: datetime) -> None:
     old_proposals = "SELECT id FROM proposals WHERE created_at < ?"
     tx.execute(f"DELETE FROM guard_samples WHERE proposal_id IN ({old_proposals})", [text_cutoff])
     tx.execute("DELETE FROM stops WHERE at < ?", [stamp(count_cutoff)])
+    tx.execute("DELETE FROM audits WHERE at < ?", [text_cutoff])
     _cut_old_quotes(tx, text_cutoff)
     _expire_workflows(tx, stamp(now - _WORKFLOW_QUOTES_LAST))
     blur_words(tx, local_day(now - keep_text))

@@ -96,6 +96,12 @@ def replaced(home):
     home.approve(1)
 
 
+def ignored(home):
+    (home.project / "AGENTS.md").write_text("Use pnpm, not npm.\n")
+    home.says(PNPM[1], ran="npm install")
+    home.catch_up()
+
+
 def two_patterns(home):
     home.says("No, never use yarn here.")
     home.keeps_saying()
@@ -205,6 +211,7 @@ CASES = [
     Case("disconnect --yes", connected, in_parts=True),
     Case("uninstall --yes", connected_alone, in_parts=True),
     Case("move-project code/stall code/store", relocated),
+    Case("audit", ignored),
     Case("guard 1", approved),
     Case("approve 2", guard_offered),
     Case("guards allow", approved),
