@@ -80,6 +80,7 @@ def rule_in_force(tx: ReadTx, pattern_id: int, had: list[Delivery]) -> RuleInFor
         bool(pattern["shared"]),
         own_line and _own_words(pattern["rule"], own_line[1], own_line[3]),
         frozenset(d.destination.path for d in had if d.state is DeliveryState.DELETED),
+        frozenset(d.destination.path for d in had if d.destination.blocked == deliveries.PUT_BACK),
     )
 
 

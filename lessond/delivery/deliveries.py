@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -10,6 +10,11 @@ from pathlib import Path
 from lessond.store.database import ReadTx, Row, Tx, moment, rows, stamp, update_row
 
 ANY_AGENT = "*"  # a rule in a skill reaches whichever agent uses that skill
+
+
+# git undid our change, as a checkout or a stash does. That is no decision against the rule, but
+# writing it again would get in the way of the pull or the switch that was to follow.
+PUT_BACK = "git has put the file back; `lessond add` the rule again, or `lessond connect`"
 
 
 class DeliveryState(StrEnum):
@@ -159,6 +164,8 @@ def adopt_wording(tx: Tx, edited: Delivery) -> None:
 
 
 def clear_deletions(tx: Tx, pattern_id: int) -> None:
-    """Have a rule written again where the user had deleted its line."""
-    sql = "UPDATE deliveries SET state = ?, problem = NULL WHERE pattern_id = ? AND state = ?"
-    tx.execute(sql, [DeliveryState.ADDING, pattern_id, DeliveryState.DELETED])
+    """Have a rule written again where the user, or git, had taken its line out."""
+    for was in of_pattern(tx, pattern_id):
+        if was.state is DeliveryState.DELETED or was.destination.blocked == PUT_BACK:
+            place = replace(was.destination, blocked=None)
+            save(tx, replace(was, destination=place, state=DeliveryState.ADDING, problem=None))

@@ -20,7 +20,7 @@ from lessond.agents.agent import Agent, HookState, Slot, UncheckedError, expand
 from lessond.agents.registry import AGENTS
 from lessond.app import App
 from lessond.delivery import block, git
-from lessond.delivery.deliveries import Destination
+from lessond.delivery.deliveries import PUT_BACK, Destination
 from lessond.hook import prepared
 from lessond.places import worktrees
 from lessond.store import journal
@@ -41,6 +41,7 @@ class RuleInForce:
     shared: bool = False  # the user wants it in the files that their team has too
     own_words: str | None = None  # a sentence of the user's files that says it already
     deleted_from: frozenset[Path] = frozenset()
+    put_back: frozenset[Path] = frozenset()  # the files from which git has taken its line
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,8 +156,10 @@ class Planner:
         remedy = f"`lessond connect {wanted_by.agent.name}` needs no file"
         if folder and self._real(path) in self._global_files(folder):
             return f"it is loaded in other projects too; {remedy}"
-        # Later runs write unasked, so a link or a setting from a pulled branch must not steer them.
         real, is_new = self._real(path), f"lessond:{rule.tag}" not in self._text(path)
+        if path in rule.put_back and is_new:
+            return PUT_BACK
+        # Later runs write unasked, so a link or a setting from a pulled branch must not steer them.
         is_astray = folder and not real.is_relative_to(self._real(folder))
         if folder and (is_astray or not real.name.endswith(_INSTRUCTION_NAMES)) and is_new:
             return f"{real} is no instruction file of this project; {remedy}"

@@ -58,8 +58,8 @@ def remarks(places: Sequence[Destination], *, for_team: bool) -> Iterator[str]:
         yield f"Shared with your team in {', '.join(shared)}, once you commit that."
     elif shared:
         yield (
-            f"Not lessond's own: {', '.join(shared)}. An agent that you `lessond connect` needs "
-            "no such file."
+            f"Not lessond's own: {', '.join(shared)}. In a repository, git sees a change. "
+            "An agent that you `lessond connect` needs no such file."
         )
     if worktrees := {place.within for place in real if place.in_worktree}:
         yield f"The same goes for {counted(len(worktrees), 'worktree')}, and for any made later."

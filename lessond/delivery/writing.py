@@ -27,6 +27,7 @@ from lessond.text.files import decode, encode_like
 
 OVER_BUDGET = "its rules are at delivery.token_budget; retire one, or raise the budget"
 
+_GARBLED = "agents cannot read its encoding; save it as UTF-8"
 _UNREADABLE = (OSError, UnicodeError, block.BrokenBlockError)
 
 
@@ -43,8 +44,12 @@ def read_back(app: App) -> None:
             continue  # `write` reports it
         # git may have removed the file, or put the team's in the place of one that we made.
         was_replaced = path in made and bool(text.strip()) and not block.block_of(text)
-        is_lost = was_replaced or not os.path.exists(path)
-        _record(app, [(d, _lost(d) if is_lost else _observe(app, d, present, None)) for d in lines])
+        if was_replaced or not os.path.exists(path):
+            _record(app, [(d, _lost(d)) for d in lines])
+        elif text and not block.block_of(text) and text == git.committed_text(path):
+            _record(app, [(d, _put_back(app, d)) for d in lines])
+        else:
+            _record(app, [(d, _observe(app, d, present, None)) for d in lines])
 
 
 def write(app: App, *, everything: bool) -> bool:
@@ -89,6 +94,14 @@ def _lost(delivery: Delivery) -> Delivery:
     if delivery.state is DeliveryState.DELETED or delivery.destination.is_skill:
         return delivery
     return replace(delivery, state=DeliveryState.ADDING)
+
+
+def _put_back(app: App, delivery: Delivery) -> Delivery | None:
+    place = delivery.destination
+    if delivery.state is DeliveryState.DELETED or place.is_skill or place.in_worktree:
+        return _observe(app, delivery, {}, None)
+    place = replace(place, blocked=deliveries.PUT_BACK)
+    return replace(delivery, destination=place, state=DeliveryState.ADDING)
 
 
 def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
@@ -190,12 +203,20 @@ def _observe(
         return replace(delivery, problem=problem)
     if rule := as_rule(present.get(delivery.tag, "")):
         since = delivery.written_at or app.now() - _age(place)
+        flaw = _GARBLED if _is_garbled(place) else None
         return replace(
-            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=None, written_at=since
+            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=flaw, written_at=since
         )
     if delivery.state is DeliveryState.ADDING or place.blocked:
         return replace(delivery, state=DeliveryState.ADDING, problem=problem)
     return replace(delivery, state=DeliveryState.DELETED, problem=is_away)
+
+
+def _is_garbled(place: Destination) -> bool:
+    """Agents read every file as UTF-8, so in UTF-16 they find a NUL after each letter."""
+    with suppress(OSError):
+        return b"\0" in (journal.contents(place.path) or b"")
+    return False
 
 
 def _age(place: Destination) -> timedelta:

@@ -86,8 +86,7 @@ def _rules(
         if scope := scopes.get(project):
             rules |= {tag: text for text, tag in _RULE.findall(_read(scope["file"]).decode())}
             for name in scope["loads"] if root == cwd or scope["loads_in_subfolders"] else ():
-                # Without its NULs, a tag in UTF-16 reads like any other.
-                data = _read(join(root, name)).replace(b"\0", b"")
+                data = _read(join(root, name))
                 in_files.update(tag.decode() for tag in _TAG.findall(data))
     return rules, in_files
 

@@ -97,6 +97,31 @@ def test_tidying_a_worktree_takes_the_rule_from_that_one_alone(home):
     assert (untidy(worktree), holders(home.project)) == ([], {"AGENTS.md"})
 
 
+def test_git_putting_a_file_back_is_no_decision_and_is_not_fought(home):
+    install(home, "claude-code", "codex")
+    put(home.project / "AGENTS.md")
+    commit_all(home.project)
+    add(home)
+    for mend in (lambda: git(home.project, "stash", "pop"), lambda: add(home)):
+        git(home.project, "stash")
+        home.catch_up(), home.catch_up()
+        assert (untidy(home.project), holders(home.project)) == ([], {OWN})
+        assert "git has put the file back" in home.status()["warnings"][0]
+        mend()
+        home.catch_up()
+        assert (holders(home.project), home.status()["warnings"]) == ({"AGENTS.md"}, [])
+
+
+def test_a_file_that_agents_cannot_read_does_not_count_as_delivered(home):
+    install(home, "codex")
+    (file := home.project / "AGENTS.md").write_text("# Mine\n", "utf-16")
+    add(home)
+    assert "save it as UTF-8" in home.status()["warnings"][0]
+    file.write_text(file.read_text("utf-16"))
+    home.catch_up()
+    assert (holders(home.project), home.status()["warnings"]) == ({"AGENTS.md"}, [])
+
+
 def test_an_agent_installed_later_gets_the_rules_and_a_removed_one_is_not_brought_back(home):
     install(home, "claude-code")
     add(home, everywhere=True)

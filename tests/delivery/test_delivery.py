@@ -109,10 +109,12 @@ def test_the_users_bytes_never_change_and_undo_restores_the_file(home, agents_md
     home.approve(first, Scope.GLOBAL)
     home.approve(second, Scope.GLOBAL)
     assert agents_md.read_bytes().startswith(original)
-    assert notes(home, first) == ["written", "written"]
+    garbled = "undelivered: agents cannot read its encoding; save it as UTF-8"
+    expected = ["written", garbled if b"\0" in original else "written"]
+    assert notes(home, first) == expected
     home.undo(first)
     assert "tabs" not in home.global_rules.read_text()
-    assert notes(home, second) == ["written", "written"]
+    assert notes(home, second) == expected
     home.undo(second)
     assert agents_md.read_bytes() == original
     assert agents_md.stat().st_mode & 0o777 == 0o640

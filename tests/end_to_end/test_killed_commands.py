@@ -73,7 +73,7 @@ def connected_alone(home):
 def relocated(home):
     home.approve(home.keeps_saying(project=(old := home.add_project("stall"))))
     shutil.rmtree(old)
-    home.add_project("store")
+    (home.add_project("store") / "main.py").touch()
 
 
 def guard_offered(home):
