@@ -1,4 +1,4 @@
-"""`context`, `inbox` and `status`, which run without typer because they have to start quickly.
+"""`context`, `inbox`, `status` and `run`, which do without typer to start quickly and stay small.
 
 Each imports only what it uses. Their help, and any mistake in their options, is left to typer.
 """
@@ -6,18 +6,19 @@ Each imports only what it uses. Their help, and any mistake in their options, is
 import gc
 import json
 import os
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from lessond.cli.common import emit
+from lessond.cli.common import emit, load_app
 
 DEFAULT_BUDGET = 1000
 _EVENT_SECONDS = 0.2
 
 
 def ran_directly(arguments: list[str]) -> bool:
-    """Run the command if it is one of these three and is well formed, and say whether it was."""
+    """Run the command if it is one of these four and is well formed, and say whether it was."""
     match arguments:
         case ["inbox" | "status" as name, *options] if options in ([], ["--json"]):
             # Collecting garbage, now or at the exit, would only walk through what was imported.
@@ -25,6 +26,9 @@ def ran_directly(arguments: list[str]) -> bool:
             gc.disable()
             (print_inbox if name == "inbox" else print_status)(as_json=bool(options))
             gc.freeze()
+        # At a terminal it may ask a question, and typer answers a Ctrl-C there.
+        case ["run", *options] if set(options) <= {"--once", "--json"} and not os.isatty(0):
+            run_daemon("--once" in options, "--json" in options)
         case ["context", *options] if parsed := _context_options(options):
             print_context(**parsed)
         case _:
@@ -68,6 +72,33 @@ def print_status(as_json: bool) -> None:
     app = App.load()
     with closing(app.store):
         emit(status(app), as_json, pages.status)
+
+
+def run_daemon(once: bool, as_json: bool) -> None:
+    # Importing and parsing JSON make millions of containers, and by default every 700 of them
+    # would set off the cycle collector.
+    gc.set_threshold(50_000)
+    from lessond.daemon import process
+    from lessond.daemon.lean import import_without
+    from lessond.handlers.status import status
+    from lessond.log import log
+
+    import_without("structlog", "rich")  # for coloured tracebacks
+    app = load_app(chatty=True)
+    if app.settings.telegram.enabled:
+        # For Telegram Passport, and for httpx's own command.
+        import_without("telegram", "cryptography", "httpx._main")
+    if not as_json and sys.stdin and sys.stdin.isatty():
+        from lessond.cli.model_choice import offer_on_first_run
+
+        app = load_app(chatty=True) if offer_on_first_run(app) else app
+    (process.run_once if once else process.serve)(app)
+    if once or as_json:
+        emit(
+            status(app),
+            as_json,
+            lambda s: log.info("done", turns=s["turns"], inbox=s["inbox"]),
+        )
 
 
 def print_context(project: Path, budget: int, user: str | None, hook: bool, as_json: bool) -> None:

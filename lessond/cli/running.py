@@ -1,7 +1,5 @@
 """Commands that run lessond and report on it."""
 
-import gc
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +7,7 @@ import typer
 
 from lessond.cli.common import emit, load_app
 from lessond.cli.options import AsJson
-from lessond.cli.quick import print_status
+from lessond.cli.quick import print_status, run_daemon
 
 commands = typer.Typer()
 
@@ -22,30 +20,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Watch the agents' logs and skills, and learn from them."""
-    from lessond.daemon import process
-    from lessond.daemon.lean import import_without
-    from lessond.handlers.status import status
-    from lessond.log import log
-
-    import_without("structlog", "rich")  # for coloured tracebacks
-    app = load_app(chatty=True)
-    if app.settings.telegram.enabled:
-        # For Telegram Passport, and for httpx's own command.
-        import_without("telegram", "cryptography", "httpx._main")
-    if not as_json and sys.stdin and sys.stdin.isatty():
-        from lessond.cli.model_choice import offer_on_first_run
-
-        app = load_app(chatty=True) if offer_on_first_run(app) else app
-    # Parsing JSON makes millions of containers that die at once, and by default every 700 of
-    # them would set off the cycle collector.
-    gc.set_threshold(50_000)
-    (process.run_once if once else process.serve)(app)
-    if once or as_json:
-        emit(
-            status(app),
-            as_json,
-            lambda s: log.info("done", turns=s["turns"], inbox=s["inbox"]),
-        )
+    run_daemon(once, as_json)
 
 
 @commands.command("status")

@@ -77,6 +77,7 @@ class AlreadyRunningError(LessondError):
 def run_once(app: App) -> None:
     """Catch up, do what is due, and return."""
     with _sole_instance(app):
+        app.store.enlarge_cache()
         pipeline = Pipeline(app)
         with _on_signals(lambda number: pipeline.interrupt(), signal.SIGTERM, signal.SIGINT):
             jobs.run_once(pipeline)

@@ -10,7 +10,7 @@ from lessond.agents.registry import AGENTS, EXPORTERS
 from lessond.app import App
 from lessond.app.copies import copies_in, name_of
 from lessond.app.projects import Projects
-from lessond.handlers.slices import Slice, Slicer
+from lessond.handlers.slices import Slice, Slicer, added
 from lessond.lessons.filing import Filing
 from lessond.log import log
 from lessond.store import conversations, erasure, keyvalue, loads, logs, messages, projects
@@ -113,10 +113,10 @@ class Intake:
             conversations.add_words(tx, day, project, found)
         if not piece.again:
             copied[progress.path] += len(piece.taken) - len(new) + len(copies)
-        counts = Counter(progress.passed_over) + Counter[str](
-            {PassedOver.COPY: copied[progress.path]}
-        )
-        logs.put(tx, replace(progress, passed_over=counts))
+        if count := copied[progress.path]:
+            counts = added(progress.passed_over, [(PassedOver.COPY, count)])
+            progress = replace(progress, passed_over=counts)
+        logs.put(tx, progress)
         loads.add(tx, piece.loads)
 
 

@@ -1,8 +1,8 @@
 """Turning the next part of a log into what is stored of it."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -134,12 +134,13 @@ class Slicer:
         agent = batch.agent or ""
         texts: Subjects = defaultdict(set)
         used: Subjects = defaultdict(set)
-        for call in batch.tool_calls:
-            day = Day(agent, call.conversation, local_day(call.at))
-            if self._counts(day, call.at):
-                texts[day, self.projects.root_of(call.cwd, call.at)].add(call.text)
-                if call.skill:
-                    used[day, self.projects.root_of(call.cwd, call.at)].add(skill_word(call.skill))
+        for conversation, at, cwd, skill, text in batch.tool_calls:
+            day = Day(agent, conversation, local_day(at))
+            if self._counts(day, at):
+                key = day, self.projects.root_of(cwd, at)
+                texts[key].add(text)
+                if skill:
+                    used[key].add(skill_word(skill))
         for key, group in texts.items():
             texts[key] = {redact("\n".join(sorted(group)))}
         for message in messages:
@@ -171,5 +172,9 @@ def _advanced(progress: Progress, log: FoundLog, batch: Batch) -> Progress:
         heard=progress.heard or bool(batch.messages),
         silent_records=0 if understood else progress.silent_records + batch.attended_records,
         problem=batch.doubt and visible(batch.doubt),
-        passed_over=Counter(progress.passed_over) + Counter[str]({**batch.passed_over}),
+        passed_over=added(progress.passed_over, batch.passed_over.items()),
     )
+
+
+def added(counts: Mapping[str, int], more: Iterable[tuple[str, int]]) -> dict[str, int]:
+    return {**counts, **{name: counts.get(name, 0) + count for name, count in more if count}}

@@ -33,7 +33,7 @@ _EXTENSIONS = {"FTS5": "CREATE VIRTUAL TABLE words USING fts5 (word)", "JSON1": 
 
 
 _LOCK_WAIT_SECONDS = 30
-_CACHE_KIB = 256
+_CACHE_KIB, _LARGE_CACHE_KIB = 256, 4000
 _DAMAGED = "It was left as it is. Restore it from a backup, or move it away to start afresh."
 _REMEDIES = {
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
@@ -138,6 +138,10 @@ class Store:
             connection = self._for_this_thread().conn
             connection.execute("VACUUM")
             return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    def enlarge_cache(self) -> None:
+        """Give this thread room for a backlog, which would read and write the same pages often."""
+        self._for_this_thread().execute(f"PRAGMA cache_size = -{_LARGE_CACHE_KIB}")
 
     def close(self) -> None:
         """Close this thread's connection."""

@@ -69,7 +69,7 @@ def aware(at: datetime) -> datetime:
 
 
 def _timestamp(text: str) -> datetime:
-    if _EPOCH.fullmatch(text):
+    if ":" not in text and _EPOCH.fullmatch(text):
         return _since_epoch(float(text))
     try:
         return datetime.fromisoformat(text)  # far faster, and nearly every log writes this

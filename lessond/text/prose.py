@@ -28,6 +28,11 @@ _LIST = re.compile(
     r"|(?P<lines>(?:[^\n]*[^\s:：][ \r]*(?:\n|$))+))",
     re.I,
 )
+# How the line of every lead-in ends. Trying `_LIST` at each character of a paste is slow.
+_ENDS_A_LEAD_IN = re.compile(
+    r"(?:[:：]|(?:th[eo]se|following|things|this|again)\.?)\Z", re.IGNORECASE
+)
+_LONGEST_ENDING = len("following.")
 _ITEM = re.compile(rf"^([ \t]*(?:{BULLET}))(?:always )?(\S.*)", re.M | re.I)
 _SPEAKS_FOR_ITSELF = re.compile(
     rf"(?:{_NEVER}|no|stop|you|instead)\b|{_NEVER_ZH}|你|改[用成]|[应應][该該]|.* instead\W*$", re.I
@@ -125,7 +130,13 @@ def _with_lists_spelt_out(message: str) -> str:
 
     An item that cannot safely be rewritten is dropped, so that it is not taken for an order.
     """
-    return _LIST.sub(_spelt_out, message) if "\n" in message else message
+    has_a_list = any(map(_leads_in, message.split("\n")[:-1]))
+    return _LIST.sub(_spelt_out, message) if has_a_list else message
+
+
+def _leads_in(line: str) -> bool:
+    ending = line.rstrip("* \r")[-_LONGEST_ENDING:]
+    return bool(_ENDS_A_LEAD_IN.search(ending) and _LIST.search(f"{line}\n- item"))
 
 
 def _spelt_out(found: re.Match[str]) -> str:

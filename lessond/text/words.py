@@ -9,6 +9,7 @@ KANA = "\u3041-\u30fa\u30fc"
 
 _LONGEST_WORD = 40  # anything longer is a hash or an encoded blob
 _UNSPACED_OR_WORD = re.compile(f"([{HAN}{KANA}]+)|([^\\W_{HAN}{KANA}]+)")
+_MAY_BE_HAN = re.compile("[^\0-\u2e7f]")
 _BLANK_PUNCTUATION = bytes(b if b > 127 or chr(b).isalnum() else 32 for b in range(256))
 _LOOKS_INFLECTED = frozenset(
     {"always", "alias", "bias", "canvas", "during", "embed", "https", "redis"}
@@ -18,12 +19,12 @@ _LOOKS_INFLECTED = frozenset(
 def words(text: str) -> set[str]:
     """Lower-case stems, and pairs of characters for scripts that are written without spaces."""
     # Splitting bytes is several times faster than a regex, and most tokens are repeats.
-    tokens = text.encode(errors="replace").lower().translate(_BLANK_PUNCTUATION).split()
-    found: set[str] = set()
-    for token in set(tokens):
-        # Numbers, ids and runs of Chinese seldom come again, and would only swell the cache.
-        is_a_word = token.isalpha() and len(token) <= _LONGEST_WORD
-        found.update(_cached_words(token) if is_a_word else _words(token))
+    tokens = set(text.encode(errors="replace").lower().translate(_BLANK_PUNCTUATION).split())
+    # Numbers, ids and runs of Chinese seldom come again, and would only swell the cache.
+    plain = [token for token in tokens if token.isalpha() and len(token) <= _LONGEST_WORD]
+    found = set(map(_stem_of, plain))
+    if rest := tokens.difference(plain):
+        found.update(_words(b" ".join(rest).decode()))
     return found
 
 
@@ -48,7 +49,7 @@ def stem(word: str) -> str:
 
 def simplified(text: str) -> str:
     """Fold Traditional characters to Simplified, one for one, so that offsets still hold."""
-    return text.translate(_simplified_forms())
+    return text.translate(_simplified_forms()) if _MAY_BE_HAN.search(text) else text
 
 
 def is_unspaced(text: str) -> bool:
@@ -60,17 +61,19 @@ def bigrams(run: str) -> list[str]:
     return [run[i : i + 2] for i in range(len(run) - 1)] or [run]
 
 
-def _words(token: bytes) -> tuple[str, ...]:
+def _words(text: str) -> list[str]:
     found: list[str] = []
-    for unspaced, word in _UNSPACED_OR_WORD.findall(token.decode().lower()):
+    for unspaced, word in _UNSPACED_OR_WORD.findall(text.lower()):
         if unspaced:
             found += bigrams(simplified(unspaced))
         elif len(word) <= _LONGEST_WORD:
             found.append(stem(word))
-    return tuple(found)
+    return found
 
 
-_cached_words = lru_cache(maxsize=16_384)(_words)
+@lru_cache(maxsize=16_384)
+def _stem_of(token: bytes) -> str:
+    return stem(token.decode())
 
 
 def _has_vowel(root: str) -> bool:

@@ -16,7 +16,9 @@ SLOW = {
 
 def imported_by(home, *arguments):
     command = [sys.executable, "-X", "importtime", "-m", "lessond", *arguments]
-    done = subprocess.run(command, env=home.env, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        command, env=home.env, input="", capture_output=True, text=True, check=True
+    )
     return {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
 
 
@@ -28,6 +30,11 @@ def test_it_imports_nothing_slow_and_closes_the_database(home, command, also):
     assert imported_by(home, command) & (SLOW | also) == set()
     assert imported_by(home, command, "--json") & (SLOW | also | {"rich"}) == set()
     assert not (home.data / "lessond.db-wal").exists()
+
+
+def test_a_service_keeps_neither_the_parser_nor_evolution_in_memory(home):
+    unused = {"typer", "rich", "lessond.evolution.case_writing"}
+    assert imported_by(home, "run", "--once") & unused == set()
 
 
 @pytest.mark.parametrize("line", ["inbox --review", "inbox --help", "status -h", "status --json x"])

@@ -4,14 +4,15 @@ A secret that gets through costs far more than a harmless token that is hidden, 
 takes whatever is likely to be one. To fault a skill for holding one, use the stricter
 `find_certain_secrets`.
 
-Every byte of every log passes through here, and a regular expression that scans is too slow for
-that. So substring searches find the few places that could hold a secret, and patterns run there.
+All that is stored passes through here, and scanning it with every pattern is too slow for that.
+So a search for cues finds the few places that could hold a secret, and patterns run there.
 """
 
 import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 
 from lessond.text.redaction.places import PLACES
@@ -34,6 +35,7 @@ _TO_CUES = bytes.maketrans(
 _TO_RUNS = bytes(ord("x" if chr(byte) in ISSUED_CHARACTERS else " ") for byte in range(256))
 _LONG_RUN = "x" * SHORTEST_ISSUED
 _LONGEST_NEARBY = 40
+_COMMONEST_FIRST = " etaoinsrlcdhupmfgy0bw.vk/:_(xjqz"
 _STAND_IN = re.compile(r"your|example|placeholder|xxxx|[_-]here$", re.IGNORECASE)
 
 
@@ -89,8 +91,17 @@ class _ShapeIndex:
         for shape in shapes:
             for cue in shape.cues:
                 self._by_cue.setdefault(cue.encode().translate(_TO_CUES).decode(), []).append(shape)
-        self._ascii_cues = [cue for cue in self._by_cue if cue.isascii()]
+        self._ascii_cues = {cue: _rarest_in(cue) for cue in self._by_cue if cue.isascii()}
         self._chinese_cues = [cue for cue in self._by_cue if not cue.isascii()]
+
+    @cached_property
+    def _rarest_letters(self) -> re.Pattern[str]:
+        """Matches the rarest letter of any cue, so that one pass rules out nearly all of them."""
+        around: dict[str, list[str]] = {}
+        for cue, letter in self._ascii_cues.items():
+            before, _, after = map(re.escape, cue.partition(letter))
+            around.setdefault(re.escape(letter), []).append(f"{after}(?<={before}.{after})")
+        return re.compile("|".join(f"{key}(?={'|'.join(each)})" for key, each in around.items()))
 
     def search(self, text: str, narrow: bytes) -> list[Secret]:
         found: list[Secret] = []
@@ -98,14 +109,19 @@ class _ShapeIndex:
         if _LONG_RUN in runs:
             found += _issued(text, runs)
         folded = narrow.translate(_TO_CUES).decode()
-        for cue in self._ascii_cues:
-            if cue in folded:
-                found += _at_cue(cue, self._by_cue[cue], folded, text)
+        if letters := set(self._rarest_letters.findall(folded)):
+            for cue, letter in self._ascii_cues.items():
+                if letter in letters and cue in folded:
+                    found += _at_cue(cue, self._by_cue[cue], folded, text)
         if not text.isascii():
             for cue in self._chinese_cues:
                 if cue[0] in text:  # one character is found far faster than two
                     found += _at_cue(cue, self._by_cue[cue], text, text)
         return found
+
+
+def _rarest_in(cue: str) -> str:
+    return max(cue, key=lambda letter: (_COMMONEST_FIRST + letter).index(letter))
 
 
 _CERTAIN_SHAPES = _ShapeIndex(SHAPES)
@@ -153,6 +169,8 @@ def _matches(shape: Shape, text: str, cue_at: int, unread: int) -> Iterable[re.M
 
 
 def _merged(found: list[Secret]) -> list[Secret]:
+    if not found:
+        return found
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if not merged or secret.start >= merged[-1].end:
