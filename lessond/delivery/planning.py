@@ -159,6 +159,8 @@ class Planner:
         real, is_new = self._real(path), f"lessond:{rule.tag}" not in self._text(path)
         if path in rule.put_back and is_new:
             return PUT_BACK
+        if is_new and os.path.isfile(real) and not real.stat().st_mode & 0o222:
+            return "the file is read-only"
         # Later runs write unasked, so a link or a setting from a pulled branch must not steer them.
         is_astray = folder and not real.is_relative_to(self._real(folder))
         if folder and (is_astray or not real.name.endswith(_INSTRUCTION_NAMES)) and is_new:

@@ -93,7 +93,7 @@ class Pool(Split):
 
 
 def refresh_pool(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
-    """Return the pool for a new run: every real case, and enough others to fill the search."""
+    """Return the pool for a new run: every real case, and the generated ones that still apply."""
     written = _from_corrections(calls, job.skill, pool.unwritten(job.corrections))
     by_id = {case.id: case for case in pool.cases} | written
     real = [replace(case, lesson=c.lesson) for c in job.corrections if (case := by_id.get(c.id))]
@@ -103,9 +103,14 @@ def refresh_pool(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
     kept = [c for c in pool.search if c.source is CaseSource.GENERATED and job.basis == pool.basis]
     search = (*sides.search, *without_twins(kept, sides.cases))[:size]
     untestable = (*pool.untestable, *(name for name, case in written.items() if case is None))
-    pool = Pool(search, sides.held_out, sides.spare, pool.seen, untestable, job.basis)
-    more = _generate(calls, job, pool, size - len(search), first_cases(search), for_gate=False)
-    return replace(pool, search=(*search, *more))
+    return Pool(search, sides.held_out, sides.spare, pool.seen, untestable, job.basis)
+
+
+def filled(pool: Pool, job: EvolutionJob, calls: Calls) -> Pool:
+    """Return the pool with enough new cases to fill the search."""
+    missing = job.limits.search_cases - len(pool.search)
+    more = _generate(calls, job, pool, missing, first_cases(pool.search), for_gate=False)
+    return replace(pool, search=(*pool.search, *more))
 
 
 def unseen_cases(

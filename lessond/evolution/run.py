@@ -8,7 +8,7 @@ from lessond.config.llm import Budget
 from lessond.evolution import gate
 from lessond.evolution.artifacts import Artifacts, Results, RunVerdict
 from lessond.evolution.calls import Calls, EvolutionJob, Progress
-from lessond.evolution.case_writing import NeedsToolsError, Pool, refresh_pool, unseen_cases
+from lessond.evolution.case_writing import NeedsToolsError, Pool, filled, refresh_pool, unseen_cases
 from lessond.evolution.cases import Case, fingerprint
 from lessond.evolution.edits import Edit, applied
 from lessond.evolution.estimate import Estimate
@@ -82,6 +82,8 @@ class Run:
         results = self._results
         if not results.cases_chosen:
             self._keep(refresh_pool(self._pool, self._job, self._calls))
+            # Kept in two steps, so that the real cases are there even if the model now fails.
+            self._keep(filled(self._pool, self._job, self._calls))
             results.cases_chosen = True
             self._save()
         if (count := len(self._pool.search)) < FEWEST_SEARCH_CASES:

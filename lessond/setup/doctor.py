@@ -29,7 +29,6 @@ def examine() -> Iterator[Diagnosis]:
         yield Diagnosis("config", "fail", str(error), "Correct that, and run doctor again.")
         return
     yield _config(app)
-    yield _logs(app)
     yield _learning_rules(app)
     yield from _misnamed_notes(app)
     yield _inotify(app)
@@ -39,6 +38,7 @@ def examine() -> Iterator[Diagnosis]:
         return
     try:
         yield _database(app)
+        yield _logs(app)
         yield from connections(app)
         yield from (delivery := list(arrivals(app)))
         yield _model(app)

@@ -177,6 +177,13 @@ def test_a_later_claude_md_brings_claude_code_its_own_file(home):
     assert holders(home.project) == {"AGENTS.md", OWN}
 
 
+def test_a_read_only_file_of_codexs_does_not_cost_claude_code_the_rule(home):
+    install(home, "claude-code", "codex")
+    put(home.project / "AGENTS.md").chmod(0o444)
+    add(home)
+    assert holders(home.project) == {OWN}
+
+
 def test_codexs_fallback_file_is_used_and_not_hidden(home):
     put(home.path / ".codex/config.toml", 'project_doc_fallback_filenames = ["../x", "TEAM.md"]')
     put(home.project / "TEAM.md")

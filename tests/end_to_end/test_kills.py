@@ -88,7 +88,8 @@ def test_kills_during_an_approved_write_leave_what_an_undisturbed_one_would(home
 
     (home.path / ".codex").mkdir()
     (home.project / ".git").mkdir()
-    (home.project / "AGENTS.md").write_text("# Mine\n")
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        (home.project / name).write_text("# Mine\n")
     proposal = home.keeps_saying()
     before = files()
     home.approve(proposal)

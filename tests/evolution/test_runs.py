@@ -12,7 +12,7 @@ from lessond.evolution import evolving, subjects
 from lessond.evolution.schedule import past_runs
 from lessond.handlers.forgetting import forget_pattern, forget_place
 from tests.evolution.world import BODY, FIX, Script, asked, evolve, role_of
-from tests.support.fake_model import Reply
+from tests.support.fake_model import Failure, Reply
 
 
 def cases(home, side):
@@ -22,6 +22,16 @@ def cases(home, side):
 
 def patch(home):
     return home.data / "evolution/release-notes/diff.patch"
+
+
+def test_the_authors_cases_are_kept_even_if_the_model_can_write_no_more(home, served):
+    skill = home.add_skill("notes", BODY)
+    (skill.parent / "evals").mkdir()
+    evals = [{"id": 1, "prompt": "Summarise the sprint", "assertions": ["Breaks lead"]}]
+    (skill.parent / "evals/evals.json").write_text(json.dumps({"evals": evals}))
+    served.answer = lambda request: Failure(401)
+    assert evolve(home, skill)["verdict"] == "failed"
+    assert "Breaks lead" in (home.data / "evolution/notes/eval_cases.json").read_text()
 
 
 def test_a_real_gain_is_proposed_and_the_skill_waits(home, skill, model):
