@@ -5,7 +5,6 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from lessond.app import App
-from lessond.evolution.cases import Correction
 from lessond.lessons import patterns, sightings
 from lessond.lessons.stage_changes import keep_proposal_in_step, restage
 from lessond.lessons.stages import Stage
@@ -14,6 +13,7 @@ from lessond.text.display import excerpt
 
 if TYPE_CHECKING:
     from lessond.evolution.artifacts import Results
+    from lessond.evolution.cases import Correction
 
 Closed = dict[str, dict[str, str | None]]  # by pattern, the columns that an undo puts back
 
@@ -21,7 +21,7 @@ _HEEDED = 80  # points
 _RISE = 10
 
 
-def taught(results: "Results", corrections: Sequence[Correction]) -> list[Correction]:
+def taught(results: "Results", corrections: Sequence["Correction"]) -> list["Correction"]:
     """Return the corrections whose lesson the edits were seen to teach, on held-out cases."""
     learned = set()
     for lesson in {pair.lesson for pair in results.held_out}:
@@ -32,7 +32,9 @@ def taught(results: "Results", corrections: Sequence[Correction]) -> list[Correc
     return [correction for correction in corrections if correction.lesson in learned]
 
 
-def local_lessons(app: App, results: "Results", corrections: Sequence[Correction]) -> Iterator[str]:
+def local_lessons(
+    app: App, results: "Results", corrections: Sequence["Correction"]
+) -> Iterator[str]:
     """Warn of each lesson behind the edits that was only ever given in one project."""
     for lesson in results.lessons:
         given = [correction for correction in corrections if correction.lesson == lesson]

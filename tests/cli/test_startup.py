@@ -33,7 +33,7 @@ def test_it_imports_nothing_slow_and_closes_the_database(home, command, also):
 
 
 def test_a_service_keeps_neither_the_parser_nor_evolution_in_memory(home):
-    unused = {"typer", "lessond.evolution.case_writing"}
+    unused = {"typer", "lessond.evolution.cases"}
     assert imported_by(home, "run", "--once") & unused == set()
 
 
