@@ -75,7 +75,7 @@ def test_a_rule_that_is_ignored_is_flagged_and_asked_about_once(lived):
     (question,) = (
         proposal for proposal in lived.inbox() if proposal["kind"] in ("revise", "reminder")
     )
-    assert "You had to repeat this rule" in lived.show(question["id"])["notes"][0]
+    assert "had this rule and ignored it" in lived.show(question["id"])["notes"][0]
 
 
 def test_a_reversed_rule_is_archived_with_its_history(lived):
