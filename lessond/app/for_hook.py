@@ -9,7 +9,7 @@ from lessond.hook import prepared
 from lessond.store import keyvalue
 from lessond.store.own_files import write_privately
 
-UNCONNECTED = "unconnected"
+UNCONNECTED, UNTRUSTED = "unconnected", "untrusted"
 
 
 def prepare(app: App, name: str, content: Mapping[str, object]) -> None:
@@ -28,9 +28,11 @@ def note_unconnected(app: App) -> None:
     from lessond.agents.registry import AGENTS
 
     installed = (agent for agent in AGENTS.values() if agent.wiring and agent.installed(app.env))
-    titles = [agent.title for agent in installed if agent.hook_state(app.env) is not HookState.ON]
-    with app.store.read() as tx:
-        if (keyvalue.get(tx, UNCONNECTED) or []) == titles:
-            return
-    with app.store.write() as tx:
-        keyvalue.put(tx, UNCONNECTED, titles)
+    states = {agent.title: agent.hook_state(app.env) for agent in installed}
+    for key, wanted in ((UNCONNECTED, HookState.OFF), (UNTRUSTED, HookState.WAITING)):
+        titles = [title for title, state in states.items() if state is wanted]
+        with app.store.read() as tx:
+            if (keyvalue.get(tx, key) or []) == titles:
+                continue
+        with app.store.write() as tx:
+            keyvalue.put(tx, key, titles)

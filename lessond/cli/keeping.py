@@ -50,8 +50,11 @@ def restore_backup(file: Path, as_json: AsJson = False) -> None:
         told += f"\nYour files lack {counted(missing, 'approved rule')}, which the next run writes."
     if later := done.later_rules:
         told += f"\nYour files have {counted(later, 'rule')} from after the backup. They stay."
+    if guards := done.later_guards:
+        told += "\nThese are from after the backup, and now off. `lessond guard` drafts one again."
+        told += "".join(f"\n  {title}" for title in guards)
     found = {"previous": aside, "rules_to_write": missing, "later_rules": later}
-    emit(found, as_json, lambda _: say(told))
+    emit(found | {"later_guards": guards}, as_json, lambda _: say(told))
 
 
 @commands.command()

@@ -22,11 +22,11 @@ from lessond.store.database import ReadTx, Tx, rows
 _HAS_NO_DELIVERY = "id NOT IN (SELECT pattern_id FROM deliveries WHERE state != 'removing')"
 
 
-def deliver(app: App, *, recheck: bool = False) -> None:
+def deliver(app: App, *, recheck: bool = False, only_hooks: bool = False) -> None:
     """Write what has been decided.
 
     `recheck` also looks at everything that may have changed by itself: hand edits, lost files,
-    new worktrees and new agents. It retries failures too.
+    new worktrees and new agents. It retries failures too. `only_hooks` writes no other file.
     """
     hook_starts.take_in(app)
     with journal.writing(app.store):
@@ -35,7 +35,7 @@ def deliver(app: App, *, recheck: bool = False) -> None:
             writing.read_back(app)
         loading.note_presence(app, looked=recheck)
         _plan(app, everything=recheck)
-        if writing.write(app, everything=recheck) or recheck:
+        if writing.write(app, everything=recheck, only_hooks=only_hooks) or recheck:
             loading.note_presence(app)
             _prepare_hooks(app)
         contents.sweep(app.store)

@@ -52,10 +52,12 @@ def read_back(app: App) -> None:
             _record(app, [(d, _observe(app, d, present, None)) for d in lines])
 
 
-def write(app: App, *, everything: bool) -> bool:
+def write(app: App, *, everything: bool, only_hooks: bool = False) -> bool:
     """Update the files with something due, or else all. Returns whether there were any."""
     with app.store.read() as tx:
-        files = _by_file(deliveries.every(tx))
+        files = _by_file(
+            d for d in deliveries.every(tx) if d.destination.via_hook or not only_hooks
+        )
     waiting = (DeliveryState.ADDING, DeliveryState.REMOVING)
     due = {
         path: lines

@@ -7,7 +7,7 @@ the rule, and nothing else has to be kept in step.
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, NotRequired, TypedDict
 
 from lessond.app import App
@@ -31,7 +31,7 @@ PASS_MINUTES = 30
 PAUSE_MINUTES = 30
 LONGEST_PAUSE_MINUTES = 24 * 60
 
-_PAUSED, _PASS = "guards_paused_until", "guards_pass_until"
+_PASS = "guards_pass_until"
 _ABSENT = "guarded_lines_absent"
 _OVERRIDES_THAT_ASK = 3
 _TOKENS_FOR_A_TAG = 7  # which ends each rule's line in a file
@@ -139,7 +139,7 @@ def for_hook(app: App, tx: ReadTx) -> dict[str, Any]:
             room, tokens = room_for_reminders(app, tx, each.pattern), estimate_tokens(each.says)
             entry |= {"words": each.details["words"], "tokens": tokens, "room": room}
         content[f"{each.proposal.kind}s"].append(entry)
-    for name, key in (("paused_until", _PAUSED), ("pass_until", _PASS)):
+    for name, key in (("paused_until", guarding.PAUSED), ("pass_until", _PASS)):
         content[name] = until.timestamp() if (until := moment(keyvalue.get(tx, key))) else 0
     return content
 
@@ -236,20 +236,15 @@ def pause(app: App, tx: Tx, minutes: int) -> str:
         raise InputError(
             f"Give 1 to {LONGEST_PAUSE_MINUTES} minutes. To turn a guard off for good, undo it."
         )
-    keyvalue.put(tx, _PAUSED, stamp(app.now() + timedelta(minutes=minutes)))
+    keyvalue.put(tx, guarding.PAUSED, stamp(app.now() + timedelta(minutes=minutes)))
     return f"Guards are paused for {counted(minutes, 'minute')}, and then hold again by themselves."
 
 
 def resume(app: App, tx: Tx) -> str:
     """End a pause, and take back a pass that has not been used."""
-    for key in (_PAUSED, _PASS):
+    for key in (guarding.PAUSED, _PASS):
         keyvalue.put(tx, key, None)
     return "Guards are in force."
-
-
-def paused_until(app: App, tx: ReadTx) -> datetime | None:
-    until = moment(keyvalue.get(tx, _PAUSED))
-    return until if until and until > app.now() else None
 
 
 def clear_old_states(app: App) -> None:

@@ -17,6 +17,11 @@ from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.display import Json, counted, estimate_tokens
 
+_STEPS_LEFT = {
+    HookState.OFF: "connected: lessond connect",
+    HookState.WAITING: "you trust or turn on lessond's hook there. `lessond doctor` says how.",
+}
+
 
 class Enforcement:
     """A guard or a reminder holds by its proposal's state, so deciding changes nothing else."""
@@ -83,7 +88,7 @@ KINDS: dict[str, ProposalKind] = {
 
 def listed(app: App, tx: ReadTx) -> list[Json]:
     """Every approved guard and reminder that has not been retired."""
-    paused = in_force.paused_until(app, tx)
+    paused = guarding.paused_until(tx, app.now())
     pause = paused and f"paused until {paused.astimezone():%H:%M}"
     found = []
     for each in (each for each in in_force.enforcers(tx) if not each.is_retired):
@@ -148,7 +153,9 @@ def _cost(app: App, tx: ReadTx, found: Enforcer) -> str:
 def _out_of_reach(app: App, kind: str) -> Iterator[str]:
     installed = [agent for agent in AGENTS.values() if agent.installed(app.env)]
     able = [a for a in installed if a.wiring and (kind == "guard" or a.name in TAKE_REMINDERS)]
-    if waiting := [a.title for a in able if a.hook_state(app.env) is not HookState.ON]:
-        yield f"It has no effect in {', '.join(waiting)} until connected: lessond connect"
+    states = {agent.title: agent.hook_state(app.env) for agent in able}
+    for wanted, step in _STEPS_LEFT.items():
+        if titles := [title for title, state in states.items() if state is wanted]:
+            yield f"It has no effect in {', '.join(titles)} until {step}"
     if others := [agent.title for agent in installed if agent not in able]:
         yield f"It cannot reach {', '.join(others)}."

@@ -10,6 +10,7 @@ from datetime import timedelta
 from lessond.app import App
 from lessond.app.history import history
 from lessond.app.problems import report
+from lessond.app.projects import Projects
 from lessond.errors import InputError
 from lessond.guards import in_force
 from lessond.guards.backtest import Backtest, Label, Trial, backtest, review
@@ -74,6 +75,7 @@ def propose_for(app: App, pattern_id: int, *, offline: bool = False) -> int:
         )
     if pattern.reach.scope is Scope.SKILL:
         raise InputError("That rule is for a skill, and the hook cannot tell when one is in use.")
+    offline = offline or Projects(app).is_ignored(pattern.reach.place)
     try:
         (tried,) = _try(app, None if offline else app.model, [pattern])
     except ModelError:
@@ -95,6 +97,7 @@ def propose_due(app: App) -> float:
         due = [rule for rule in rules if _is_to_be_asked(tx, rule)]
     if not waiting:
         return _POLL_SECONDS
+    due = [rule for rule in due if not Projects(app).is_ignored(rule.reach.place)]
     problem = None
     try:
         drafted = _try(app, app.model, due)
@@ -120,7 +123,10 @@ def propose_due(app: App) -> float:
                 guarding.close_request(tx, rule.id)
                 patterns.update(tx, rule.id, needs_review=True)
     review_rules(app, everything=False)
-    return _RETRY_SECONDS if later else _POLL_SECONDS
+    if not later:
+        return _POLL_SECONDS
+    # Each try reads every log, so the waits double.
+    return max(_RETRY_SECONDS, (app.now() - max(waiting[i] for i in later)).total_seconds())
 
 
 def _is_to_be_asked(tx: ReadTx, rule: Pattern) -> bool:

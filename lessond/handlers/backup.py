@@ -14,9 +14,10 @@ from lessond.app import App, Clock
 from lessond.app.announcing import prepare_notice
 from lessond.config.folders import Folders
 from lessond.config.settings import Settings
+from lessond.delivery.converging import deliver
 from lessond.errors import ConfigError, InputError, LessondError
 from lessond.guards.in_force import prepare_guards
-from lessond.handlers import later_rules
+from lessond.handlers import later_rules, tracking
 from lessond.hook import prepared
 from lessond.memory.arrival import prepare_memory
 from lessond.store import journal
@@ -32,6 +33,7 @@ class Restored:
     previous: Path | None  # the folder to which the data that was there has been moved
     rules_to_write: int
     later_rules: int
+    later_guards: list[str]  # which no longer hold
 
 
 def back_up(app: App, target: Path) -> None:
@@ -71,22 +73,31 @@ def restore(env: Mapping[str, str], source: Path, clock: Clock) -> Restored:
             raise LessondError(
                 "lessond is running, so nothing was restored. Stop it first."
             ) from None
-        stack.enter_context(held(folders.write_lock))
-        unpacked = stack.enter_context(_scratch(folders))
-        _unpack(source, unpacked)
-        app = App(Settings(), Folders(folders.config, unpacked), env, clock, None)
-        with closing(app.store) as store, store.write() as tx:
-            missing, later = later_rules.reconcile(app, tx, replaced=folders.database)
-        for name in (prepared.GUARDS, prepared.MEMORY, prepared.NOTICE, prepared.SEEN):
-            (folders.data / prepared.FOLDER / name).unlink(missing_ok=True)
-        previous = swap_in(folders, unpacked, clock())
+        with held(folders.write_lock), _scratch(folders) as unpacked:
+            _unpack(source, unpacked)
+            app = App(Settings(), folders, env, clock, None)
+            app.store = Store(unpacked / DATABASE)
+            with closing(app.store) as store, store.write() as tx:
+                guards = later_rules.later_guards(app, tx)
+                missing, later = later_rules.reconcile(app, tx)
+            for name in (prepared.GUARDS, prepared.MEMORY, prepared.NOTICE, prepared.SEEN):
+                (folders.data / prepared.FOLDER / name).unlink(missing_ok=True)
+            previous = swap_in(folders, unpacked, clock())
         with suppress(ConfigError):  # then the first run with a good config does this
             app = App.load(env, clock=clock)
             with closing(app.store):
-                prepare_memory(app)
-                prepare_guards(app)
-                prepare_notice(app)
-        return Restored(previous, missing, later)
+                _prepare_hook(app)
+        return Restored(previous, missing, later, guards)
+
+
+def _prepare_hook(app: App) -> None:
+    """Have the hook give what was restored. The user's own files wait for the next run."""
+    tracking.follow(app)
+    deliver(app, recheck=True, only_hooks=True)
+    with journal.writing(app.store):
+        prepare_memory(app)
+        prepare_guards(app)
+    prepare_notice(app)
 
 
 def clear_scratch(folders: Folders) -> None:

@@ -16,9 +16,9 @@ from lessond.evolution.schedule import evolution_status
 from lessond.lessons import never_loaded, patterns
 from lessond.lessons.policy import current_policy, policy_file
 from lessond.lessons.stages import Stage
-from lessond.memory.notices import notices
+from lessond.memory.notices import notices, untrusted
 from lessond.skills import score_history
-from lessond.store import journal, keyvalue, logs, messages, outbox, projects, proposals
+from lessond.store import guarding, journal, keyvalue, logs, messages, outbox, projects, proposals
 from lessond.store.database import ReadTx, StoreError
 from lessond.store.model_calls import spend_by_role
 from lessond.store.own_files import is_held
@@ -57,7 +57,7 @@ def status(app: App) -> dict[str, Any]:
                 "budgets": {"daily": llm.daily_tokens, "evolution": llm.weekly_evolution_tokens},
             },
             "evolution": evolution_status(app, tx),
-            "notices": list(notices(app, tx)),
+            "notices": [*_pause(app, tx), *untrusted(tx), *notices(app, tx)],
             "missed": _MISSED_OFFLINE if llm is None else None,
             "warnings": list(warnings(app, tx)),
         }
@@ -120,6 +120,11 @@ def warnings(app: App, tx: ReadTx) -> Iterator[str]:
             yield f"{path} is in the config but cannot be found. It is read once it can."
     if rules_file := policy_file(app):
         yield from (f"{rules_file}: {warning}" for warning in current_policy(app).warnings)
+
+
+def _pause(app: App, tx: ReadTx) -> Iterator[str]:
+    if until := guarding.paused_until(tx, app.now()):
+        yield f"Guards are paused until {until.astimezone():%a %H:%M}: `lessond guards resume`."
 
 
 def _unread_language(app: App, tx: ReadTx) -> Iterator[str]:

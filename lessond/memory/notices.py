@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from lessond.app import App
-from lessond.app.for_hook import UNCONNECTED
+from lessond.app.for_hook import UNCONNECTED, UNTRUSTED
 from lessond.memory import changes, review_log
 from lessond.memory.folder import MemoryFolder
 from lessond.store import keyvalue
@@ -22,7 +22,7 @@ _REFUSAL_IS_NEWS = timedelta(days=2)
 def notices(app: App, tx: ReadTx) -> Iterator[str]:
     user = app.settings.memory.user
     if scalar(tx, "SELECT 1 FROM memories WHERE user = ? AND layer = 'permanent' LIMIT 1", user):
-        yield from unreached(tx)
+        yield from _unconnected(tx)
     reminded = moment(keyvalue.get(tx, reminder_key(user)))
     if reminded and timedelta() <= app.now() - reminded < NOTICE_PERIOD:
         entries = review_log.entries(MemoryFolder(app.folders.data, user))
@@ -39,6 +39,18 @@ def notices(app: App, tx: ReadTx) -> Iterator[str]:
 
 def unreached(tx: ReadTx) -> list[str]:
     """Say which installed agents get no memories, if any, and what would change that."""
+    return _unconnected(tx) + untrusted(tx)
+
+
+def untrusted(tx: ReadTx) -> list[str]:
+    return [
+        f"{title} is connected, but when last checked it still waited for you to trust or turn on "
+        "lessond's hook, which brings memories and guards. `lessond doctor` says how."
+        for title in keyvalue.get(tx, UNTRUSTED) or ()
+    ]
+
+
+def _unconnected(tx: ReadTx) -> list[str]:
     titles = ", ".join(keyvalue.get(tx, UNCONNECTED) or ())
     return [f"Memories do not reach {titles} yet. Run `lessond connect`."] if titles else []
 

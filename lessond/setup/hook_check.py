@@ -13,7 +13,7 @@ from lessond.delivery import connecting, hook_starts, loading
 from lessond.guards import in_force
 from lessond.hook import prepared
 from lessond.setup.diagnosis import Diagnosis
-from lessond.store import conversations, journal, loads
+from lessond.store import conversations, guarding, journal, loads
 from lessond.text.display import counted
 from lessond.text.files import decode
 
@@ -47,7 +47,7 @@ def _guards(app: App) -> Iterator[Diagnosis]:
         detail = f"{file} is damaged or out of date, so guards let agents go on."
         yield Diagnosis("guards", "fail", detail, "Run `lessond run --once`, which writes it anew.")
     with app.store.read() as tx:
-        until = in_force.paused_until(app, tx)
+        until = guarding.paused_until(tx, app.now())
     if until:
         detail = f"They are paused until {until.astimezone():%Y-%m-%d %H:%M}."
         yield Diagnosis("guards", "warn", detail, "To end that now: `lessond guards resume`.")

@@ -6,7 +6,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from lessond.store.database import ReadTx, Row, Tx, rows, scalar, stamp
+from lessond.store import keyvalue
+from lessond.store.database import ReadTx, Row, Tx, moment, rows, scalar, stamp
+
+PAUSED = "guards_paused_until"
 
 
 class Outcome(StrEnum):
@@ -23,6 +26,11 @@ class Stop(NamedTuple):
     at: datetime
     project: str | None
     outcome: Outcome
+
+
+def paused_until(tx: ReadTx, now: datetime) -> datetime | None:
+    until = moment(keyvalue.get(tx, PAUSED))
+    return until if until and until > now else None
 
 
 def add_stops(tx: Tx, stops: Iterable[Stop]) -> None:

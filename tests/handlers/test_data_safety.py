@@ -27,7 +27,12 @@ def test_a_backup_taken_while_the_daemon_runs_restores_on_another_machine(home, 
         file = home.json("backup")["file"]
         assert "running" in home.run("restore", file).stderr
     other = Home(tmp_path / "other")
-    assert other.json("restore", file) == {"previous": None, "rules_to_write": 0, "later_rules": 0}
+    assert other.json("restore", file) == {
+        "previous": None,
+        "rules_to_write": 0,
+        "later_rules": 0,
+        "later_guards": [],
+    }
     assert other.patterns() == home.patterns()
     assert [found["key"] for found in other.json("memory", "search", "helix")] == ["editor"]
 

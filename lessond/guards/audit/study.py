@@ -114,7 +114,7 @@ class _Study:
     def __init__(
         self, app: App, model: Model | None, rules: list[Rule], earlier: dict[records.Key, Record]
     ) -> None:
-        self._app, self._model = app, model
+        self._app, self._model, self._projects = app, model, Projects(app)
         self.left = [] if model or not rules else [_OFFLINE]
         self.records = {rule: Record() for rule in rules}
         self.logs: dict[tuple[str, str], str] = {}  # by agent and conversation
@@ -156,9 +156,12 @@ class _Study:
 
     def _relate(self) -> Relations:
         loaded = [rule for rule in self.records if not rule.is_unloaded]
+        is_ignored = self._projects.is_ignored
         with self._app.store.read() as tx:
             seen = {
-                p: sightings.projects(tx, p.id) for p in patterns.at_stages(tx, Stage) if p.rule
+                p: [place for place in sightings.projects(tx, p.id) if not is_ignored(place)]
+                for p in patterns.at_stages(tx, Stage)
+                if p.rule
             }
         found = relating.by_terms(list(self.records), list(seen))
         for number, (place, batch) in enumerate(_batches(loaded)):
@@ -201,6 +204,7 @@ class _Study:
                 numbers = [number for each, number in found.lessons if each is rule]
                 numbers += [pattern.id for pattern in linked[rule.key]]
                 said = verdicts.sayings(tx, rule, numbers)
+                said = [each for each in said if not self._projects.ignores(each[1])]
                 record.said = [event for event, _ in said]
                 latest = [
                     (rule, event, _whole(tx, source))
