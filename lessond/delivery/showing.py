@@ -19,9 +19,10 @@ _STATES = {
 }
 
 
-def to_change(places: Iterable[Destination]) -> tuple[FileNote, ...]:
+def to_change(places: Sequence[Destination]) -> tuple[FileNote, ...]:
     """The copies in worktrees are left to `remarks`, since a project may have dozens."""
-    return tuple(_to_change(place) for place in places if not place.in_worktree)
+    files = (place for place in places if not (place.in_worktree or place.via_hook))
+    return (*map(_to_change, files), *_hooks(places, ""))
 
 
 def about_to_change(path: Path) -> FileNote:
@@ -33,11 +34,12 @@ def about_to_change(path: Path) -> FileNote:
     return FileNote(path, "; ".join(notes) or None)
 
 
-def outcomes(written: Iterable[Delivery]) -> tuple[FileNote, ...]:
-    def is_a_plain_copy(d: Delivery) -> bool:
-        return d.destination.in_worktree and d.state is DeliveryState.WRITTEN and not d.problem
-
-    return tuple(outcome(delivery) for delivery in written if not is_a_plain_copy(delivery))
+def outcomes(written: Sequence[Delivery]) -> tuple[FileNote, ...]:
+    """Copies in worktrees and for hooks are listed singly only if something is wrong with them."""
+    fine = [d.destination for d in written if d.state is DeliveryState.WRITTEN and not d.problem]
+    copies = [place for place in fine if place.in_worktree or place.via_hook]
+    singly = (outcome(delivery) for delivery in written if delivery.destination not in copies)
+    return (*singly, *_hooks(copies, "written, "))
 
 
 def outcome(delivery: Delivery) -> FileNote:
@@ -45,8 +47,6 @@ def outcome(delivery: Delivery) -> FileNote:
     if delivery.problem:
         state = note if delivery.state is DeliveryState.REMOVING else "undelivered"
         note = f"{state}: {delivery.problem}"
-    elif place.via_hook:
-        note = f"{note}, for the hook of {place.agents[0]}"
     return FileNote(place.path, note)
 
 
@@ -91,9 +91,15 @@ def preview(
     return diff
 
 
+def _hooks(places: Iterable[Destination], state: str) -> list[FileNote]:
+    hooks = [place for place in places if place.via_hook]
+    agents = ", ".join(hook.agents[0] for hook in hooks)
+    return [
+        FileNote(hook.path.parents[1], f"{state}for the hook of {agents}") for hook in hooks[:1]
+    ]
+
+
 def _to_change(place: Destination) -> FileNote:
     if problem := obstacle(place):
         return FileNote(place.path, f"undelivered: {problem}")
-    if place.via_hook:
-        return FileNote(place.path, f"for the hook of {place.agents[0]}")
     return about_to_change(place.path)
