@@ -16,8 +16,8 @@ from lessond.agents.records import (
     LoadedFile,
     LoggedAction,
     LoggedMessage,
+    MessageSequence,
     PassedOver,
-    Run,
     ToolCall,
 )
 from lessond.text.dates import moment
@@ -248,7 +248,7 @@ class Reader(ABC):
             self.skill = ""
         self._add_message(message_id, text, copy_of, self._runs_ending_with(message_id, text))
 
-    def _runs_ending_with(self, message_id: str, text: str) -> tuple[Run, ...]:
+    def _runs_ending_with(self, message_id: str, text: str) -> tuple[MessageSequence, ...]:
         """What shows a message to be a copy, whatever ids, times or marks the copying gave it."""
         reply, words, runs = self.last_reply() if self.replied else "", _hash(text), []
         last = [*self.recent, [message_id, words, _hash(reply), len(reply)]]
@@ -256,15 +256,19 @@ class Reader(ABC):
         for length, least in _TELLING_REPLIES.items():
             ids, texts, replies, sizes = zip(*last[-length:], strict=True)
             if len(set(texts)) == length and all(sizes[1:]) and sum(sizes[1:]) >= least:
-                runs.append(Run(_hash(" ".join(texts + replies[1:])), list(ids)))
+                runs.append(MessageSequence(_hash(" ".join(texts + replies[1:])), list(ids)))
                 break
         at = self._context()[1]
         if self.keeps_own_time and at.microsecond and at is not self.source.modified:
-            runs.append(Run(_hash(f"{words} {at.timestamp():.3f}"), [message_id]))
+            runs.append(MessageSequence(_hash(f"{words} {at.timestamp():.3f}"), [message_id]))
         return tuple(runs)
 
     def _add_message(
-        self, message_id: str, text: str, copy_of: str | None, runs: tuple[Run, ...] = ()
+        self,
+        message_id: str,
+        text: str,
+        copy_of: str | None,
+        runs: tuple[MessageSequence, ...] = (),
     ) -> None:
         conversation, at, cwd, skill = self._context()
         message = LoggedMessage(
@@ -304,7 +308,7 @@ class NumberingReader(Reader):
         if len(messages) == count:
             return None
         if start := moment(began):
-            run = Run(_hash(f"{start:%F %R} {nth}"), [name])
+            run = MessageSequence(_hash(f"{start:%F %R} {nth}"), [name])
             messages[-1] = replace(messages[-1], runs=(*messages[-1].runs, run))
         return name
 

@@ -40,7 +40,7 @@ class PassedOver(StrEnum):
     ATTACHMENT = "attachment"  # it cannot be told from a file that was sent with it
 
 
-class Run(NamedTuple):
+class MessageSequence(NamedTuple):
     """Messages that only a copy would repeat: the digest of what was said, and their ids."""
 
     digest: str
@@ -59,7 +59,7 @@ class LoggedMessage:
     text: str
     previous: str  # the end of the agent's last reply
     copy_of: str | None = None  # its other id, if it has two: it is old if either has been seen
-    runs: tuple[Run, ...] = ()  # those that end with it
+    runs: tuple[MessageSequence, ...] = ()  # those that end with it
 
 
 @dataclass(slots=True, eq=False)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from typing import Protocol
 
-from lessond.agents.records import Run
+from lessond.agents.records import MessageSequence
 
 
-class Known(Protocol):
+class KnownSequences(Protocol):
     """For each run, the messages that first made it, and for each copy, its original."""
 
     def get(self, digest: str, /) -> str | None: ...
@@ -15,7 +15,7 @@ class Known(Protocol):
     def setdefault(self, digest: str, first: str, /) -> str: ...
 
 
-def copies_in(agent: str, runs: Iterable[Run], known: Known) -> Iterator[str]:
+def copies_in(agent: str, runs: Iterable[MessageSequence], known: KnownSequences) -> Iterator[str]:
     """Record a new message's runs, and yield the ids that they show to be copies."""
     for run in runs:
         names = [name_of(agent, message_id) for message_id in run.ids]
@@ -31,7 +31,7 @@ def copies_in(agent: str, runs: Iterable[Run], known: Known) -> Iterator[str]:
                 yield message_id
 
 
-def original_of(name: str, known: Known) -> str:
+def original_of(name: str, known: KnownSequences) -> str:
     while earlier := known.get(name):
         name = earlier
     return name

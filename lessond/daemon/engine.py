@@ -33,7 +33,7 @@ class Engine:
                 app, job.name, partial(self._run_step, job), stopping, job.hung_after_seconds
             )
             for job in jobs.JOBS
-            if isinstance(job, jobs.Step)
+            if isinstance(job, jobs.Triggered)
         }
         self._workers["scheduling"] = planner = Worker(app, "scheduling", self._plan, stopping)
         timed = (job for job in jobs.JOBS if isinstance(job, Timed))
@@ -83,7 +83,7 @@ class Engine:
         alive = all(thread.is_alive() for thread in self._threads)
         return alive and not any(worker.is_hung for worker in self._workers.values())
 
-    def _run_step(self, step: jobs.Step) -> float | None:
+    def _run_step(self, step: jobs.Triggered) -> float | None:
         if not self._pipeline.is_ready_for(step.after):
             return None
         pause = step.run(self._pipeline)

@@ -29,7 +29,7 @@ _ANNOUNCE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Step:
+class Triggered:
     """A job that follows events. In the daemon it has a thread of its own.
 
     `run` does some work and returns the seconds until it has more: 0 to go on at once, or None to
@@ -120,25 +120,25 @@ def _digest_trigger(app: App) -> Every | None:
 
 
 # A timed job's name is the key of its last run in the database, so it must not change.
-JOBS: tuple[Step | Timed, ...] = (
-    Step("reading", Pipeline.read, after=Phase.STARTED, wakes=("learning",)),
-    Step("learning", Pipeline.learn, after=Phase.LOGS_READ, wakes=("coordinating", "capture")),
+JOBS: tuple[Triggered | Timed, ...] = (
+    Triggered("reading", Pipeline.read, after=Phase.STARTED, wakes=("learning",)),
+    Triggered("learning", Pipeline.learn, after=Phase.LOGS_READ, wakes=("coordinating", "capture")),
     Timed("upkeep", coordinator.upkeep, every(hours=1)),
     # This step is short and needs the database, so it is the one to show a hang. The others wait
     # on models, which have timeouts of their own, or on a history of any length.
-    Step("coordinating", Pipeline.coordinate, after=Phase.STARTED, hung_after_seconds=600),
+    Triggered("coordinating", Pipeline.coordinate, after=Phase.STARTED, hung_after_seconds=600),
     Timed("audit", _audit, every(hours=1)),
-    Step("guards", lambda pipeline: propose_due(pipeline.app)),
-    Step("delivery", _recheck_files),
-    Step("skills", Pipeline.score_skills, after=Phase.LOGS_READ),
+    Triggered("guards", lambda pipeline: propose_due(pipeline.app)),
+    Triggered("delivery", _recheck_files),
+    Triggered("skills", Pipeline.score_skills, after=Phase.LOGS_READ),
     Timed("drafting", _draft_skills, every(hours=1)),
     Timed("prune", _prune, every(days=1)),
-    Step("capture", Pipeline.capture),
+    Triggered("capture", Pipeline.capture),
     Timed("memory", expire, every(days=1)),
     Timed("evolution_aftercare", _check_evolved_skills, every(days=1)),
     Timed("evolution", _evolve, _evolution_trigger, own_record=schedule.is_due),
     Timed("digest", send_digest, _digest_trigger),
-    Step("announcing", _announce),
+    Triggered("announcing", _announce),
 )
 # These bring the lessons up to date. A run without the daemon does them whether due or not.
 _CATCH_UP = ("reading", "learning", "upkeep", "drafting")
@@ -163,7 +163,7 @@ def catch_up(pipeline: Pipeline, names: Collection[str] = _CATCH_UP) -> None:
     _run_in_order(pipeline, (job for job in JOBS if job.name in names))
 
 
-def _run_in_order(pipeline: Pipeline, jobs: Iterable[Step | Timed]) -> None:
+def _run_in_order(pipeline: Pipeline, jobs: Iterable[Triggered | Timed]) -> None:
     """A failing job blocks no other. The first failure is raised when the rest have run."""
     pipeline.prepare()
     app = pipeline.app
@@ -172,7 +172,7 @@ def _run_in_order(pipeline: Pipeline, jobs: Iterable[Step | Timed]) -> None:
         if pipeline.stopping.is_set():
             break
         try:
-            if isinstance(job, Step):
+            if isinstance(job, Triggered):
                 while pipeline.is_ready_for(job.after) and job.run(pipeline) == 0:
                     pass
             elif pipeline.is_ready_for(Phase.HISTORY_LEARNED) and (

@@ -28,7 +28,7 @@ _SAME_REQUEST = timedelta(seconds=30)
 _COLUMNS = "pattern_id, tag, agent, worktree, via_hook"
 
 
-class Line(NamedTuple):
+class RuleRoute(NamedTuple):
     """A rule as one agent finds it in one checkout, whichever file holds it."""
 
     pattern_id: int
@@ -39,7 +39,7 @@ class Line(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    line: Line
+    line: RuleRoute
     since: datetime
     until: datetime | None
 
@@ -83,14 +83,14 @@ def _update(tx: Tx, now: str, last_look: str) -> None:
         tx.execute(sql, [*line, since])
 
 
-def _lines(delivery: Delivery) -> Iterator[Line]:
+def _lines(delivery: Delivery) -> Iterator[RuleRoute]:
     place = delivery.destination
     worktree = place.within if place.in_worktree else None
     for agent in place.agents or [ANY_AGENT]:
-        yield Line(delivery.pattern_id, delivery.tag, agent, worktree, place.via_hook)
+        yield RuleRoute(delivery.pattern_id, delivery.tag, agent, worktree, place.via_hook)
 
 
-def _in_place(tx: ReadTx) -> dict[Line, datetime]:
+def _in_place(tx: ReadTx) -> dict[RuleRoute, datetime]:
     return {
         line: delivery.written_at
         for delivery in deliveries.every(tx)
@@ -99,9 +99,9 @@ def _in_place(tx: ReadTx) -> dict[Line, datetime]:
     }
 
 
-def _open_stretches(tx: ReadTx) -> dict[Line, int]:
+def _open_stretches(tx: ReadTx) -> dict[RuleRoute, int]:
     found = tx.select(f"SELECT id, {_COLUMNS} FROM presence WHERE until IS NULL")
-    return {Line(*line): row_id for row_id, *line in found}
+    return {RuleRoute(*line): row_id for row_id, *line in found}
 
 
 def note_hooks(app: App, agents: Collection[str]) -> None:
@@ -117,7 +117,7 @@ def hooked_since(tx: ReadTx, agent: str) -> datetime | None:
     return moment((keyvalue.get(tx, _HOOKED) or {}).get(agent))
 
 
-class Evidence:
+class LoadRecords:
     """What is known of each conversation. It is read once, however many rules are judged by it."""
 
     def __init__(self, tx: ReadTx) -> None:
@@ -130,19 +130,21 @@ class Evidence:
 class History:
     """Where a rule has stood in its present wording, since it was last approved."""
 
-    evidence: Evidence
+    evidence: LoadRecords
     reach: Reach
     tag: str
     stretches: tuple[Stretch, ...]
 
     @classmethod
-    def of(cls, evidence: Evidence, pattern_id: int, reach: Reach) -> "History | None":
+    def of(cls, evidence: LoadRecords, pattern_id: int, reach: Reach) -> "History | None":
         """None if the rule has never been in a file."""
         tx = evidence.tx
         approvals = proposals.about(tx, pattern_id, proposals.ProposalState.APPROVED)
         approved = [p.decided_at for p in approvals if p.kind in ADOPTING and p.decided_at]
         found = [
-            Stretch(Line(*line), max([datetime.fromisoformat(since), *approved]), moment(until))
+            Stretch(
+                RuleRoute(*line), max([datetime.fromisoformat(since), *approved]), moment(until)
+            )
             for since, until, *line in tx.select(
                 f"SELECT since, until, {_COLUMNS} FROM presence WHERE pattern_id = ? ORDER BY id",
                 pattern_id,

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from lessond.errors import InputError
 from lessond.evolution.case_writing import Pool
-from lessond.evolution.edits import Edit
+from lessond.evolution.edits import SkillEdit
 
 _POOL = TypeAdapter(Pool)
 
@@ -87,7 +87,7 @@ class Results:
     cases_chosen: bool = False
     searched: int = 0  # cases
     rounds: list[Round] = field(default_factory=list)
-    finalist: tuple[Edit, ...] | None = None  # None until the search is over
+    finalist: tuple[SkillEdit, ...] | None = None  # None until the search is over
     lessons: list[str] = field(default_factory=list)  # that the original failed in the search
     held_out: list[Paired] = field(default_factory=list)  # of this run and those that it retests
     families_used: int = 0  # of the pool's held-out ones

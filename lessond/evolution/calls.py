@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from lessond.config.llm import Budget, Role
 from lessond.evolution.cases import Case, Correction, fingerprint
-from lessond.evolution.edits import Edit
+from lessond.evolution.edits import SkillEdit
 from lessond.llm.errors import BadReplyError
 from lessond.llm.model import Model
 from lessond.skills.skill import Skill
@@ -39,7 +39,7 @@ class EvolutionJob:
     limits: Limits
     cases: Sequence[Case] = ()  # those that people wrote
     corrections: Sequence[Correction] = ()  # newest first
-    rejected: Sequence[Edit] = ()
+    rejected: Sequence[SkillEdit] = ()
     private_terms: Sequence[str] = ()
     runner: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)  # for the runner

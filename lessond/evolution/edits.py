@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 
 @dataclass(frozen=True)
-class Edit:
+class SkillEdit:
     line: int  # of the original, counted from 0
     old: str
     new: str
@@ -35,19 +35,19 @@ def lines_of(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def applied(original: str, edits: Iterable[Edit]) -> str:
+def applied(original: str, edits: Iterable[SkillEdit]) -> str:
     return "".join(piece.new for piece in _pieces(original, edits))
 
 
 def with_replacement(
-    original: str, edits: Sequence[Edit], find: str, new: str, reason: str
-) -> tuple[Edit, ...]:
+    original: str, edits: Sequence[SkillEdit], find: str, new: str, reason: str
+) -> tuple[SkillEdit, ...]:
     """Replace `find` in the edited text, or append if it is empty. Edits that it touches merge."""
     pieces = _pieces(original, edits)
     text = "".join(piece.new for piece in pieces)
     if not find.strip():
         parting = "" if text.endswith("\n") else "\n"
-        appended = Edit(len(lines_of(original)), "", parting + new.rstrip("\n") + "\n", reason)
+        appended = SkillEdit(len(lines_of(original)), "", parting + new.rstrip("\n") + "\n", reason)
         return (*edits, appended)
     start, end = _place(text, find)
     touched, offset = [], 0
@@ -62,11 +62,11 @@ def with_replacement(
     if rewritten and not rewritten.endswith("\n") and ends < len(text):
         rewritten += "\n"
     old = "".join(piece.old for piece in merged)
-    pieces[first : last + 1] = [Edit(merged[0].line, old, rewritten, " ".join(reasons))]
+    pieces[first : last + 1] = [SkillEdit(merged[0].line, old, rewritten, " ".join(reasons))]
     return tuple(piece for piece in pieces if piece.old != piece.new)
 
 
-def rebased(edits: Iterable[Edit], original: str, current: str) -> list[Edit] | None:
+def rebased(edits: Iterable[SkillEdit], original: str, current: str) -> list[SkillEdit] | None:
     """Move the edits to fit a text that has changed. None means that a change touches one."""
     matcher = SequenceMatcher(None, lines_of(original), lines_of(current), autojunk=False)
     moved = []
@@ -80,10 +80,10 @@ def rebased(edits: Iterable[Edit], original: str, current: str) -> list[Edit] | 
     return moved
 
 
-def _pieces(original: str, edits: Iterable[Edit]) -> list[Edit]:
+def _pieces(original: str, edits: Iterable[SkillEdit]) -> list[SkillEdit]:
     """Cover the whole text with edits, by adding one that changes nothing for each other line."""
-    same = [Edit(number, line, line, "") for number, line in enumerate(lines_of(original))]
-    pieces: list[Edit] = []
+    same = [SkillEdit(number, line, line, "") for number, line in enumerate(lines_of(original))]
+    pieces: list[SkillEdit] = []
     reached = 0
     for edit in edits:
         pieces += [*same[reached : edit.line], edit]

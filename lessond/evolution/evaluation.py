@@ -26,7 +26,7 @@ from lessond.evolution.calls import (
 )
 from lessond.evolution.cases import Case, Signal, fingerprint
 from lessond.evolution.linked import with_linked_files
-from lessond.llm.command import Command, Output
+from lessond.llm.command import AgentProgram, Output
 from lessond.llm.errors import BadReplyError, ModelUnavailableError, quoted
 from lessond.llm.replies import parse_json, unusable
 from lessond.llm.waiting import Loop
@@ -51,7 +51,7 @@ class Runner:
                 f"evolution.runner names `{self._name}`, which is not a command on lessond's PATH. "
                 "Nothing was spent. Give its full path."
             )
-        self._command = Command(self._name, job.env)
+        self._command = AgentProgram(self._name, job.env)
         self._artifacts = artifacts
         self._stop = stop
         self._timeout = timeout

@@ -23,12 +23,12 @@ _BETTORS = ((15, 0.5), (20, 0.9), (42, 0.95))
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GateEvidence:
     gains: Sequence[float]  # one for each family
     baselines: Sequence[float] = ()
 
     @classmethod
-    def of(cls, pairs: Sequence[Paired]) -> "Evidence":
+    def of(cls, pairs: Sequence[Paired]) -> "GateEvidence":
         """Count each family once, since its cases rise and fall together."""
         families = defaultdict(list)
         for pair in pairs:

@@ -13,7 +13,7 @@ from lessond.errors import ConfigError, LessondError
 from lessond.evolution import kinds, records, teaching
 from lessond.evolution.artifacts import Results, RunVerdict
 from lessond.evolution.calls import Progress
-from lessond.evolution.evidence import Evidence
+from lessond.evolution.evidence import GateEvidence
 from lessond.evolution.flags import flags
 from lessond.evolution.kinds import Offer
 from lessond.evolution.linked import linked_files
@@ -117,7 +117,7 @@ def outcome_of(
 def _offer(app: App, subject: Subject, results: Results, change: FileEdit) -> Offer:
     assert results.finalist and results.interval and results.example
     low, high = results.interval
-    corrections, evidence = subject.job.corrections, Evidence.of(results.held_out)
+    corrections, evidence = subject.job.corrections, GateEvidence.of(results.held_out)
     taught = teaching.taught(results, corrections)
     cited = lessons_in_turn(taught)[: max(_QUOTES, len({c.lesson for c in taught}))]
     warnings = flags(subject.skill, results.finalist)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from lessond.evolution.edits import Edit, applied
+from lessond.evolution.edits import SkillEdit, applied
 from lessond.skills.outline import LineKind, outline
 from lessond.skills.scrubbing import SHELLS
 from lessond.skills.skill import Skill
@@ -45,7 +45,7 @@ _SAFEGUARD = re.compile(
 )
 
 
-def flags(skill: Skill, edits: Sequence[Edit]) -> list[str]:
+def flags(skill: Skill, edits: Sequence[SkillEdit]) -> list[str]:
     """Return one line for each kind of concern, naming the edits by their numbers."""
     found: dict[str, list[str]] = {}
     for number, edit in enumerate(edits, 1):
@@ -54,7 +54,7 @@ def flags(skill: Skill, edits: Sequence[Edit]) -> list[str]:
     return [f"{concern}: {'; '.join(details)}" for concern, details in found.items()]
 
 
-def _concerns(skill: Skill, edit: Edit) -> Iterator[tuple[str, str]]:
+def _concerns(skill: Skill, edit: SkillEdit) -> Iterator[tuple[str, str]]:
     edited = skill.with_text(applied(skill.text, [edit]))
     for url in sorted({*_URL.findall(edited.text)} - {*_URL.findall(skill.text)}):
         yield "New URL", url

@@ -8,7 +8,7 @@ from statistics import fmean
 from lessond.evolution.artifacts import Example, Paired, Results, RunVerdict
 from lessond.evolution.cases import Case
 from lessond.evolution.evaluation import Attempt, Evaluator, Trace
-from lessond.evolution.evidence import ALPHA, Evidence
+from lessond.evolution.evidence import ALPHA, GateEvidence
 from lessond.skills.skill import Skill
 from lessond.text.redaction import redact
 
@@ -20,12 +20,12 @@ _BREAKING_FALL = 20
 _EXAMPLE_HALF = 250  # characters
 
 
-def is_shown(evidence: Evidence) -> bool:
+def is_shown(evidence: GateEvidence) -> bool:
     enough = len(evidence.gains) >= FIRST_LOOK
     return enough and evidence.mean > _WORTHLESS and evidence.p_value <= ALPHA
 
 
-def is_hopeless(evidence: Evidence, *, is_last_look: bool) -> bool:
+def is_hopeless(evidence: GateEvidence, *, is_last_look: bool) -> bool:
     """Whether to give up. A first look is too small for that, as it can miss a rare gain."""
     fewest = FIRST_LOOK if is_last_look else FIRST_LOOK + 1
     return len(evidence.gains) >= fewest and evidence.mean <= _WORTHLESS

@@ -14,7 +14,7 @@ from lessond.delivery.file_edits import FileEdit
 from lessond.delivery.showing import about_to_change
 from lessond.errors import InputError, LessondError
 from lessond.evolution import records, teaching
-from lessond.evolution.edits import Edit, applied, rebased
+from lessond.evolution.edits import SkillEdit, applied, rebased
 from lessond.store import contents, journal, proposals
 from lessond.store.database import ReadTx, Tx
 from lessond.store.proposals import Proposal, ProposalState
@@ -66,11 +66,11 @@ def proposals_for(tx: ReadTx, path: Path, state: ProposalState) -> list[Proposal
     return [proposal for proposal in listed if offer_in(proposal)["file"]["path"] == str(path)]
 
 
-def keep_edits(app: App, edits: Sequence[Edit]) -> str:
+def keep_edits(app: App, edits: Sequence[SkillEdit]) -> str:
     return contents.keep(app.store, json.dumps(list(map(astuple, edits))).encode())
 
 
-def rejected_edits(app: App, tx: ReadTx, path: Path) -> list[Edit]:
+def rejected_edits(app: App, tx: ReadTx, path: Path) -> list[SkillEdit]:
     """List the edits that the user refused, left out of an approval, or rolled back."""
     decided = [
         *proposals_for(tx, path, ProposalState.REJECTED),
@@ -84,7 +84,7 @@ def rejected_edits(app: App, tx: ReadTx, path: Path) -> list[Edit]:
     ]
 
 
-def draft(app: App, path: Path, before: bytes, edits: Sequence[Edit]) -> FileEdit:
+def draft(app: App, path: Path, before: bytes, edits: Sequence[SkillEdit]) -> FileEdit:
     return file_edits.draft(app, path, before, applied(text_of(before), edits))
 
 
@@ -172,8 +172,8 @@ class Rollback:
 KINDS: dict[str, ProposalKind] = {EVOLUTION: Evolution(), ROLLBACK: Rollback()}
 
 
-def _edits_of(app: App, offer: Offer) -> list[Edit]:
-    return [Edit(*fields) for fields in json.loads(contents.fetch(app.store, offer["edits"]))]
+def _edits_of(app: App, offer: Offer) -> list[SkillEdit]:
+    return [SkillEdit(*fields) for fields in json.loads(contents.fetch(app.store, offer["edits"]))]
 
 
 def _original_of(app: App, offer: Offer) -> bytes:

@@ -10,7 +10,7 @@ from lessond.delivery.block import block_of, without_block
 from lessond.errors import InputError
 from lessond.evolution.calls import EvolutionJob
 from lessond.evolution.cases import Case
-from lessond.evolution.edits import Edit, applied
+from lessond.evolution.edits import SkillEdit, applied
 from lessond.evolution.split import overlap
 from lessond.skills.composite import ScoringOptions, score
 from lessond.skills.outline import outline
@@ -38,7 +38,7 @@ _TOO_SHORT_TO_WEIGH = 1000  # bytes; below it, rewording one line swings the den
 _Language = frozenset[str]  # its small words
 
 
-def objection(job: EvolutionJob, edits: Sequence[Edit], shown: Sequence[Case]) -> str | None:
+def objection(job: EvolutionJob, edits: Sequence[SkillEdit], shown: Sequence[Case]) -> str | None:
     """Return the first reason to refuse these edits, worded for the model to learn from."""
     try:
         edited = job.skill.with_text(applied(job.skill.text, edits))
@@ -54,7 +54,7 @@ def room_to_grow(job: EvolutionJob, text: str) -> int:
 
 
 def _objections(
-    job: EvolutionJob, edited: Skill, edits: Sequence[Edit], shown: Sequence[Case]
+    job: EvolutionJob, edited: Skill, edits: Sequence[SkillEdit], shown: Sequence[Case]
 ) -> Iterator[str]:
     old, new = job.skill.text, edited.text
     added = "".join(edit.added for edit in edits)
@@ -108,11 +108,11 @@ def _runs(text: str) -> set[bytes]:
     return {letters[i : i + _COPIED_BYTES] for i in range(len(letters) - _COPIED_BYTES + 1)}
 
 
-def _is_same(edit: Edit, other: Edit) -> bool:
+def _is_same(edit: SkillEdit, other: SkillEdit) -> bool:
     return overlap(_change(edit), _change(other)) >= _SAME_EDIT
 
 
-def _change(edit: Edit) -> set[str]:
+def _change(edit: SkillEdit) -> set[str]:
     old, new = words(edit.removed), words(edit.added)
     return {f"+{word}" for word in new - old} | {f"-{word}" for word in old - new}
 

@@ -10,10 +10,10 @@ from lessond.evolution.artifacts import Artifacts, Results, RunVerdict
 from lessond.evolution.calls import Calls, EvolutionJob, Progress
 from lessond.evolution.case_writing import NeedsToolsError, Pool, filled, refresh_pool, unseen_cases
 from lessond.evolution.cases import Case, fingerprint
-from lessond.evolution.edits import Edit, applied
+from lessond.evolution.edits import SkillEdit, applied
 from lessond.evolution.estimate import Estimate
 from lessond.evolution.evaluation import Evaluator, Runner
-from lessond.evolution.evidence import Evidence
+from lessond.evolution.evidence import GateEvidence
 from lessond.evolution.search import Search
 from lessond.evolution.split import FEWEST_SEARCH_CASES, families
 from lessond.llm.errors import ModelError
@@ -127,7 +127,7 @@ class Run:
         search.play(may_continue)
         return search
 
-    def _gate(self, edits: tuple[Edit, ...]) -> tuple[RunVerdict, str]:
+    def _gate(self, edits: tuple[SkillEdit, ...]) -> tuple[RunVerdict, str]:
         """Look at more unseen cases until the answer is clear, or the run has had its share."""
         job, results = self._job, self._results
         finalist = job.skill.with_text(applied(job.skill.text, edits))
@@ -152,10 +152,10 @@ class Run:
             f"The edits gave {_measured(evidence)}, more than noise explains.",
         )
 
-    def _evidence(self) -> Evidence:
+    def _evidence(self) -> GateEvidence:
         """Weigh the held-out scores so far, and note the figures in the results."""
         results = self._results
-        evidence = Evidence.of(results.held_out)
+        evidence = GateEvidence.of(results.held_out)
         if len(evidence.gains) > 1:
             baseline = fmean(evidence.baselines)
             results.baseline, results.best = round(baseline, 1), round(baseline + evidence.mean, 1)
@@ -170,7 +170,7 @@ class Run:
         self._keep(pool.having_used(pool.cases))
         return families(pool.held_out)[used : used + size]
 
-    def _unproven(self, evidence: Evidence, stopped: str = "") -> tuple[RunVerdict, str]:
+    def _unproven(self, evidence: GateEvidence, stopped: str = "") -> tuple[RunVerdict, str]:
         found = "The best edits are untested."
         if evidence.gains:
             found = f"The best edits gave {_measured(evidence)}, which does not yet show a gain."
@@ -206,7 +206,7 @@ class Run:
         self._artifacts.keep_results(self._results)
 
 
-def _measured(evidence: Evidence) -> str:
+def _measured(evidence: GateEvidence) -> str:
     cases = counted(len(evidence.gains), "held-out case")
     return f"{evidence.mean:+.1f} points on {cases} ({evidence.tally})"
 

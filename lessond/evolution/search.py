@@ -17,7 +17,7 @@ from lessond.evolution.artifacts import Round
 from lessond.evolution.calls import Calls, EvolutionJob, instructions, tagged
 from lessond.evolution.case_writing import lessons_in
 from lessond.evolution.cases import Case
-from lessond.evolution.edits import Edit, UnplacedEditError, applied, with_replacement
+from lessond.evolution.edits import SkillEdit, UnplacedEditError, applied, with_replacement
 from lessond.evolution.evaluation import Attempt, Evaluator, Trace
 from lessond.evolution.linked import with_linked_files
 from lessond.evolution.objections import objection, room_to_grow
@@ -70,7 +70,7 @@ class Search:
         self.cases = list(cases)
         self._calls = calls
         self._evaluator = evaluator
-        self._edits: dict[str, tuple[Edit, ...]] = {job.skill.text: ()}
+        self._edits: dict[str, tuple[SkillEdit, ...]] = {job.skill.text: ()}
         self._traces: dict[str, dict[str, Trace]] = {}
         self._unusable = 0
         self._is_blameless = False  # the model has found nothing more to edit
@@ -80,7 +80,7 @@ class Search:
         self.cases = [case for case in cases if case.id in self._traces[job.skill.text]]
 
     @property
-    def best(self) -> tuple[Edit, ...]:
+    def best(self) -> tuple[SkillEdit, ...]:
         return self._edits[self._best]
 
     @property
@@ -196,8 +196,8 @@ class Search:
         return reply.edits
 
     def _acceptable(
-        self, edits: tuple[Edit, ...], replacements: Sequence[_Replacement]
-    ) -> tuple[tuple[Edit, ...], tuple[str, ...]]:
+        self, edits: tuple[SkillEdit, ...], replacements: Sequence[_Replacement]
+    ) -> tuple[tuple[SkillEdit, ...], tuple[str, ...]]:
         """Add each replacement that draws no objection, and say why the others were refused."""
         refusals = []
         for given in replacements:
@@ -247,5 +247,5 @@ def _shown(trace: Trace) -> str:
     return tagged(request=trace.case.scenario, answer=answer, marks="\n".join(marks))
 
 
-def _rejection(edit: Edit) -> str:
+def _rejection(edit: SkillEdit) -> str:
     return f"- Replacing {excerpt(edit.removed, 200)!r} with {excerpt(edit.added, 300)!r}"

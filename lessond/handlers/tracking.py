@@ -17,7 +17,7 @@ from lessond.handlers import moving
 from lessond.hook import prepared
 from lessond.memory.writing import changing
 from lessond.store import projects
-from lessond.store.projects import Known
+from lessond.store.projects import KnownProject
 
 # A project whose name another has taken waits under this, inside the old name so that
 # `logs.ignore` and `forget` still cover it.
@@ -77,7 +77,7 @@ class _Search:
         with app.store.read() as tx:
             self._seen = sorted(projects.named(tx))
 
-    def has_left(self, project: Known) -> bool:
+    def has_left(self, project: KnownProject) -> bool:
         """Whether a plain folder is elsewhere now. Nothing else shows that this is another."""
         with suppress(OSError):
             inode, name, *_ = project.identity
@@ -85,11 +85,11 @@ class _Search:
             return is_new and self.by_identity(project, widely=True) is not None
         return False
 
-    def by_identity(self, project: Known, *, widely: bool) -> str | None:
+    def by_identity(self, project: KnownProject, *, widely: bool) -> str | None:
         folders = self._folders(project, widely) if project.device is not None else []
         return next((f for f in folders if places.has_identity(f, project.identity)), None)
 
-    def by_remote(self, project: Known, *, widely: bool) -> str | None:
+    def by_remote(self, project: KnownProject, *, widely: bool) -> str | None:
         remote = project.identity[3]
         if not remote or self._may_be_elsewhere(project):
             return None
@@ -105,12 +105,12 @@ class _Search:
             found = {clone for clone in found if Path(clone).name in Path(project.root).parts}
         return found.pop() if len(found) == 1 else None
 
-    def _folders(self, project: Known, widely: bool) -> list[str]:
+    def _folders(self, project: KnownProject, widely: bool) -> list[str]:
         near = self._nearby.around(project.root) if widely else []
         folders = (os.path.realpath(project.root), *self._seen, *near)
         return [folder for folder in folders if folder != project.root]
 
-    def _may_be_elsewhere(self, project: Known) -> bool:
+    def _may_be_elsewhere(self, project: KnownProject) -> bool:
         """Whether it may be on a disk that is not mounted, or its log from another machine."""
         above = next(folder for folder in Path(project.root).parents if os.path.isdir(folder))
         if project.device is not None:
@@ -119,12 +119,12 @@ class _Search:
         return not above.is_relative_to(self._home) and (above in self._home.parents or not is_ours)
 
 
-def _known(app: App) -> list[Known]:
+def _known(app: App) -> list[KnownProject]:
     with app.store.read() as tx:
         return list(projects.known(tx).values())
 
 
-def _set_aside(app: App, project: Known) -> None:
+def _set_aside(app: App, project: KnownProject) -> None:
     now, newcomer = app.now(), places.identity_of(project.root)
     made = datetime.fromtimestamp(newcomer[2] / 1e9, UTC) if newcomer else now
     # A folder that was made before this one was noted has been moved here, at an unknown time.
@@ -135,7 +135,7 @@ def _set_aside(app: App, project: Known) -> None:
             moving.move(app, tx, project.root, aside, is_a_copy=False, left=left)
 
 
-def _look_for(app: App, project: Known, search: _Search, *, widely: bool) -> None:
+def _look_for(app: App, project: KnownProject, search: _Search, *, widely: bool) -> None:
     same = search.by_identity(project, widely=widely)
     new = same or search.by_remote(project, widely=widely)
     if new is None and project.lost:
@@ -178,7 +178,7 @@ def _record(app: App) -> None:
                 projects.add_alias(tx, worktree, name)
 
 
-def _as_it_is(app: App, root: str, was: Known | None) -> Known | None:
+def _as_it_is(app: App, root: str, was: KnownProject | None) -> KnownProject | None:
     """The project's new record, or None if it needs none."""
     with suppress(OSError, ValueError):
         device = Path(root).stat().st_dev
@@ -190,5 +190,5 @@ def _as_it_is(app: App, root: str, was: Known | None) -> Known | None:
             return None  # without looking at each of its files again
         identity = places.identity_of(root)
         if identity and not (was and is_same and was.identity == identity):
-            return Known(root, identity, device, app.now())
+            return KnownProject(root, identity, device, app.now())
     return None

@@ -15,7 +15,7 @@ from os.path import basename, expanduser
 
 TYPE_CHECKING = False  # `typing` would add a third to the hook's time
 if TYPE_CHECKING:
-    from lessond.hook.shell import Run
+    from lessond.hook.shell import Invocation
 
 LONGEST_COMMAND = 100_000  # characters
 
@@ -53,9 +53,9 @@ class Step:
         self.folder, self.command, self.path = folder, command, path
         self.added, self.is_whole_file = added, is_whole_file
         self.unquoted = command.replace("'", "").replace('"', "").replace("\\", "")
-        self._runs: list[Run] | None = None
+        self._runs: list[Invocation] | None = None
 
-    def runs(self) -> "list[Run]":
+    def runs(self) -> "list[Invocation]":
         """The parser takes longer to load than all the rest, so most commands must not need it."""
         if self._runs is None and len(self.command) <= LONGEST_COMMAND:
             from lessond.hook.shell import runs_in
@@ -63,7 +63,7 @@ class Step:
             self._runs = list(runs_in(self.command, expanduser(self.folder)))
         return self._runs or []
 
-    def runs_that_may_be(self, commands: Sequence[str]) -> "list[Run]":
+    def runs_that_may_be(self, commands: Sequence[str]) -> "list[Invocation]":
         spelled = (command.replace("./", "") for command in commands)
         return self.runs() if any(_may_match(self.unquoted, each) for each in spelled) else []
 
@@ -87,7 +87,7 @@ class Watch:
             return self._skips_what_comes_first(step)
         return any(map(self._is_barred, step.runs_that_may_be(self.check.commands)))
 
-    def _is_barred(self, run: "Run") -> bool:
+    def _is_barred(self, run: "Invocation") -> bool:
         check = self.check
         return (
             _is_one_of(run, check.commands)
@@ -159,7 +159,7 @@ def _may_match(text: str, pattern: str) -> bool:
     return all(part in text for part in parts)
 
 
-def _is_one_of(run: "Run", commands: Sequence[str]) -> bool:
+def _is_one_of(run: "Invocation", commands: Sequence[str]) -> bool:
     for program, *words in map(str.split, commands):
         is_program = run.program and _matches(run.program, basename(program))
         if is_program and _starts_with(run.arguments, words):
@@ -182,7 +182,7 @@ def _starts_with(arguments: list[str], words: list[str]) -> bool:
     return found == len(words)
 
 
-def _has_one_of(run: "Run", wanted: Sequence[str]) -> bool:
+def _has_one_of(run: "Invocation", wanted: Sequence[str]) -> bool:
     given = set(run.settings)
     for previous, argument in zip(["", *run.arguments], run.arguments, strict=False):
         if previous not in _BEFORE_PROSE:

@@ -26,7 +26,7 @@ _OWN_FOLDER = ("subshell", "command_substitution", "process_substitution")
 _DEEPEST_SHELL = 4
 
 
-class Run:
+class Invocation:
     """One program with its arguments, quotes removed. A mere redirection has no program."""
 
     def __init__(self, words: list[str], folder: str, settings: list[str]) -> None:
@@ -37,7 +37,7 @@ class Run:
         self.written = [_path(folder, name) for name in _written_by(self.program, self.arguments)]
 
 
-def runs_in(command: str, folder: str, depth: int = 0) -> Iterator[Run]:
+def runs_in(command: str, folder: str, depth: int = 0) -> Iterator[Invocation]:
     """In the order in which they are written. Text that is only passed along is not looked into."""
     tree = _PARSER.parse(command.encode(errors="replace"))
     # A stack, since nesting has no limit. Each subshell has its own box for the working folder.
@@ -47,19 +47,19 @@ def runs_in(command: str, folder: str, depth: int = 0) -> Iterator[Run]:
         if node.type == "command":
             yield from _runs_of(node, here, depth)
         elif node.type == "file_redirect" and (target := _redirected_to(node)):
-            redirection = Run([], here[0], [])
+            redirection = Invocation([], here[0], [])
             redirection.written = [_path(here[0], target)]
             yield redirection
         inner = [*here] if node.type in _OWN_FOLDER else here
         stack += ((child, inner) for child in reversed(node.named_children))
 
 
-def _runs_of(node: Node, here: list[str], depth: int) -> Iterator[Run]:
+def _runs_of(node: Node, here: list[str], depth: int) -> Iterator[Invocation]:
     parts = [c for c in node.named_children if not c.type.endswith(("_redirect", "comment"))]
     words, settings = _unwrapped([*map(_word, parts), *_words_after_redirects(node)])
     if not words:
         return
-    yield (run := Run(words, here[0], settings))
+    yield (run := Invocation(words, here[0], settings))
     if run.program in ("cd", "pushd") and run.arguments and "$" not in run.arguments[-1]:
         here[0] = _path(here[0], run.arguments[-1])
     elif depth < _DEEPEST_SHELL and (script := _script_of(run)):
@@ -86,7 +86,7 @@ def _unwrapped(words: list[str]) -> tuple[list[str], list[str]]:
     return words[at:], settings
 
 
-def _script_of(run: Run) -> str | None:
+def _script_of(run: Invocation) -> str | None:
     if run.program == "eval":
         return " ".join(run.arguments)
     if run.program in _SHELLS:

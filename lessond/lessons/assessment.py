@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from lessond.app import App
-from lessond.delivery.loading import Evidence, History
+from lessond.delivery.loading import History, LoadRecords
 from lessond.lessons import feedback, never_loaded, patterns, sightings
 from lessond.lessons.effectiveness import (
     REPEATS_THAT_FLAG,
@@ -114,7 +114,7 @@ class Assessor:
         self._app = app
         self._tx = tx
         self._now = app.now()
-        self._evidence = Evidence(tx)
+        self._evidence = LoadRecords(tx)
 
     def assess(self, pattern: Pattern) -> Assessment:
         # A retired rule keeps its record, up to the day on which it was retired.

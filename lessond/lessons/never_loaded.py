@@ -8,7 +8,7 @@ import shlex
 from lessond.app import App
 from lessond.delivery import deliveries
 from lessond.delivery.deliveries import ANY_AGENT, DeliveryState
-from lessond.delivery.loading import Evidence, History
+from lessond.delivery.loading import History, LoadRecords
 from lessond.lessons import sightings
 from lessond.lessons.patterns import Pattern
 from lessond.scopes import Scope, Spot
@@ -23,7 +23,7 @@ def warning(rule: Pattern, found: list[str]) -> str:
 
 def causes(app: App, tx: ReadTx, rule: Pattern) -> list[str]:
     """Each cause that still holds, with its remedy."""
-    history = None if rule.is_own_rule else History.of(Evidence(tx), rule.id, rule.reach)
+    history = None if rule.is_own_rule else History.of(LoadRecords(tx), rule.id, rule.reach)
     if history is None:
         return []
     began = history.began

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import TypeAdapter, ValidationError
 
 from lessond.llm.anthropic import ReplyEnd
-from lessond.llm.command import PLAIN_SYSTEM, Command
+from lessond.llm.command import PLAIN_SYSTEM, AgentProgram
 from lessond.llm.exchange import Completion, Ending, Request
 
 _ONE_SHOT = (
@@ -26,7 +26,7 @@ class _Result(ReplyEnd):
 
 class ClaudeCli:
     def __init__(self, base_url: str, env: Mapping[str, str]) -> None:
-        self._command = Command("claude", env, base_url)
+        self._command = AgentProgram("claude", env, base_url)
         # Even with its tools off, the command sends any file that a prompt names as `@path`.
         self._variables = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
         if base_url:

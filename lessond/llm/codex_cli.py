@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import AliasPath, BaseModel, Field, NonNegativeInt, ValidationError
 
-from lessond.llm.command import PLAIN_SYSTEM, Command, Output
+from lessond.llm.command import PLAIN_SYSTEM, AgentProgram, Output
 from lessond.llm.errors import ModelUnavailableError
 from lessond.llm.exchange import Completion, Ending, Request
 
@@ -56,7 +56,7 @@ class _Event(BaseModel):
 class CodexCli:
     def __init__(self, base_url: str, env: Mapping[str, str]) -> None:
         self._base_url = base_url
-        self._command = Command("codex", env, base_url)
+        self._command = AgentProgram("codex", env, base_url)
         self._users_home = Path(env.get("CODEX_HOME") or f"{env.get('HOME', '')}/.codex").absolute()
         self._catalogue: str | None = None
 

@@ -33,7 +33,7 @@ class Output:
     stderr: str
 
 
-class Command:
+class AgentProgram:
     def __init__(self, name: str, env: Mapping[str, str], base_url: str = "") -> None:
         self._name = name
         endings = _WITHHELD_ENDINGS + (("_PROXY",) if is_on_this_machine(base_url) else ())

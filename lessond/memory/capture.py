@@ -19,7 +19,7 @@ from lessond.memory.fitness import tells_feelings
 from lessond.memory.folder import File, MemoryFolder
 from lessond.memory.notes import Layer, Note, NoteSource, Sub, free_key
 from lessond.memory.search import Index
-from lessond.memory.verdicts import Action, Permanent
+from lessond.memory.verdicts import Permanent, ReviewAction
 from lessond.memory.waiting import UncapturedMessage
 from lessond.memory.writing import changing, plan
 from lessond.store.database import Tx, stamp
@@ -63,7 +63,7 @@ def capture_due(app: App, folder: MemoryFolder) -> bool:
         def is_new(note: Note) -> bool:
             pattern = overlap.pattern_for(tx, note)
             decided = pattern and (pattern.declined or pattern.stage is Stage.CONFIRMED)
-            return not decided and permanent.place(note).action is not Action.DUPLICATE
+            return not decided and permanent.place(note).action is not ReviewAction.DUPLICATE
 
         present = waiting.mark_captured(tx, (message.id for message in messages))
         heard = [(message, note) for message, note in noted if message.id in present]

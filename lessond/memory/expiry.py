@@ -13,7 +13,7 @@ from lessond.memory.folder import MemoryFolder, SubAndKey
 from lessond.memory.notes import Layer, Note
 from lessond.memory.notices import NOTICE_PERIOD, reminder_key
 from lessond.memory.search import Index
-from lessond.memory.verdicts import Action
+from lessond.memory.verdicts import ReviewAction
 from lessond.memory.writing import at_rest
 from lessond.store import clock, contents, keyvalue
 from lessond.store.database import moment, stamp
@@ -74,7 +74,10 @@ def _expired(app: App, folder: MemoryFolder, believed: datetime) -> list[SubAndK
         file = (item.note.sub, item.note.key)
         if item.pattern and item.pattern.stage is Stage.PENDING:
             spared.add(file)
-        elif item.verdict.action not in (Action.REFUSE, Action.DUPLICATE) and file in times:
+        elif (
+            item.verdict.action not in (ReviewAction.REFUSE, ReviewAction.DUPLICATE)
+            and file in times
+        ):
             worthy[file] = times[file]
     spared |= _remind(app, folder, worthy)
     return [file for file, at in times.items() if at <= believed and file not in spared]

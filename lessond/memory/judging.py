@@ -20,20 +20,20 @@ from lessond.memory import changes, overlap, review_log
 from lessond.memory.fitness import Flaw, gives_an_order
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Layer, Note, Sub
-from lessond.memory.verdicts import Action, NoteVerdict, Permanent
+from lessond.memory.verdicts import NoteVerdict, Permanent, ReviewAction
 from lessond.store.database import ReadTx
 from lessond.store.proposals import Proposal, ProposalState
 from lessond.text.display import excerpt
 from lessond.text.redaction import redact
 
-KEEPS = (Action.PROMOTE, Action.MERGE)
+KEEPS = (ReviewAction.PROMOTE, ReviewAction.MERGE)
 _NOTES_TO_A_CALL = 20
 _EXCERPT = 600
 _REFUSALS = ("sensitive", "short-lived", "low-value")
 _RELATIONS = {
-    "duplicate": (Action.DUPLICATE, "duplicate of"),
-    "conflict": (Action.CONFLICT, "conflicts with"),
-    "merge": (Action.MERGE, "adds to"),
+    "duplicate": (ReviewAction.DUPLICATE, "duplicate of"),
+    "conflict": (ReviewAction.CONFLICT, "conflicts with"),
+    "merge": (ReviewAction.MERGE, "adds to"),
 }
 
 
@@ -67,7 +67,7 @@ def judge(
     for note in notes:
         verdict = permanent.judge(note)
         if current_policy(app).forbids(note.text):
-            verdict = NoteVerdict(Action.REFUSE, Flaw.FORBIDDEN.value)
+            verdict = NoteVerdict(ReviewAction.REFUSE, Flaw.FORBIDDEN.value)
         elif verdict.action in KEEPS:
             verdict = opinions.get(note, verdict)
         needs_a_yes = rules_need_a_yes and is_rule(note)
@@ -77,10 +77,10 @@ def judge(
             yield settled
         elif needs_a_yes:
             # Under a key of its own, so that saying yes later depends on no other change.
-            lasting = permanent.outcome(note, replace(verdict, action=Action.PROMOTE))
+            lasting = permanent.outcome(note, replace(verdict, action=ReviewAction.PROMOTE))
             permanent.reserve(lasting)
             yield Judged(
-                note, NoteVerdict(Action.PROPOSE, "a behaviour rule needs your yes"), lasting
+                note, NoteVerdict(ReviewAction.PROPOSE, "a behaviour rule needs your yes"), lasting
             )
         else:
             permanent.put(lasting := permanent.outcome(note, verdict))
@@ -104,19 +104,21 @@ def ask_model(app: App, folder: MemoryFolder, notes: Sequence[Note]) -> dict[Not
 def _already_asked(tx: ReadTx, note: Note, question: Proposal | None, wait: bool) -> Judged | None:
     if question and question.state is ProposalState.REJECTED:
         return Judged(
-            note, NoteVerdict(Action.REFUSE, f"you rejected it in proposal {question.id}")
+            note, NoteVerdict(ReviewAction.REFUSE, f"you rejected it in proposal {question.id}")
         )
     if question and question.state is ProposalState.OPEN and wait:
-        return Judged(note, NoteVerdict(Action.PROPOSE, f"it waits as proposal {question.id}"))
+        return Judged(
+            note, NoteVerdict(ReviewAction.PROPOSE, f"it waits as proposal {question.id}")
+        )
     pattern = overlap.pattern_for(tx, note)
     if pattern is None:
         return None
     if pattern.declined or pattern.stage is Stage.CONFIRMED:
-        action = Action.REFUSE if pattern.declined else Action.DUPLICATE
+        action = ReviewAction.REFUSE if pattern.declined else ReviewAction.DUPLICATE
         return Judged(note, NoteVerdict(action, overlap.standing_of(pattern)))
     if is_rule(note):
         reason = f"it is pattern {pattern.id}, so the inbox asks about that"
-        return Judged(note, NoteVerdict(Action.PROPOSE, reason), pattern=pattern)
+        return Judged(note, NoteVerdict(ReviewAction.PROPOSE, reason), pattern=pattern)
     return None
 
 
@@ -144,13 +146,13 @@ def _verdict(reply: Mapping[str, Any], note: Note, near: Sequence[Note]) -> Note
     word = str(reply.get("verdict"))
     if word in _REFUSALS:
         return NoteVerdict(
-            Action.REFUSE, f"{word.replace('low-', 'low ')}, by the model's judgement"
+            ReviewAction.REFUSE, f"{word.replace('low-', 'low ')}, by the model's judgement"
         )
     other = next((other for other in near if other.name == reply.get("other")), None)
     if other is None or word not in _RELATIONS:
         return None
     action, relation = _RELATIONS[word]
-    if action is Action.MERGE and (other.sub, other.project) != (note.sub, note.project):
+    if action is ReviewAction.MERGE and (other.sub, other.project) != (note.sub, note.project):
         return None  # merging would change what it is, or where it applies
     return NoteVerdict(action, f"{relation} {other.name}", other)
 

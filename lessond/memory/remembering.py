@@ -11,7 +11,7 @@ from lessond.memory.comparison import supersedes
 from lessond.memory.fitness import Flaw, flaw_in
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.notes import Note, Sub
-from lessond.memory.verdicts import Action, NoteVerdict, Permanent
+from lessond.memory.verdicts import NoteVerdict, Permanent, ReviewAction
 from lessond.memory.waiting import UncapturedMessage
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx
@@ -79,12 +79,12 @@ def _objection(app: App, text: str) -> Flaw | None:
 def _offer(note: Note, permanent: Permanent) -> tuple[Note, str]:
     """The permanent note that a yes would write, and the question."""
     verdict, title = permanent.place(note), f"Remember: {note.text}"
-    if verdict.action is Action.CONFLICT and (old := verdict.other):
+    if verdict.action is ReviewAction.CONFLICT and (old := verdict.other):
         if supersedes(note.text, old.text) and old.project == note.project:
             return old.restated(note.text, by=note), f"{title} In place of: {old.text}"
         title = f"{title}{changes.MAY_CONFLICT}{old.name}, which stays: {old.text}"
     # Under a key of its own, so that saying yes later depends on no other change.
-    return permanent.outcome(note, NoteVerdict(Action.PROMOTE, verdict.reason)), title
+    return permanent.outcome(note, NoteVerdict(ReviewAction.PROMOTE, verdict.reason)), title
 
 
 def _unanswered(app: App, tx: ReadTx, folder: MemoryFolder) -> Iterator[tuple[Proposal, Note]]:

@@ -17,7 +17,7 @@ from lessond.memory.extraction import FoundMemory, findings_in, own_words, with_
 from lessond.memory.folder import MemoryFolder
 from lessond.memory.judging import KEEPS, Judged
 from lessond.memory.notes import Layer, Note, Sub, key_for
-from lessond.memory.verdicts import Action, NoteVerdict
+from lessond.memory.verdicts import NoteVerdict, ReviewAction
 from lessond.memory.writing import changing
 from lessond.store import proposals
 from lessond.store.database import ReadTx, Tx, stamp
@@ -27,12 +27,12 @@ from lessond.text.display import Json, counted
 from lessond.text.redaction import redact
 
 _DONE = {
-    Action.PROMOTE: "promoted",
-    Action.MERGE: "merged",
-    Action.PROPOSE: "put in the inbox",
-    Action.DUPLICATE: "already known",
-    Action.CONFLICT: "in conflict",
-    Action.REFUSE: "refused",
+    ReviewAction.PROMOTE: "promoted",
+    ReviewAction.MERGE: "merged",
+    ReviewAction.PROPOSE: "put in the inbox",
+    ReviewAction.DUPLICATE: "already known",
+    ReviewAction.CONFLICT: "in conflict",
+    ReviewAction.REFUSE: "refused",
 }
 _SPEAKER = re.compile(r"^(user|human|用户|用戶|assistant|agent|ai|助手) ?[:：]", re.I | re.M)
 _USERS = ("user", "human", "用户", "用戶")
@@ -109,7 +109,7 @@ class Review:
         )
 
     def _ask_about_rules(self, tx: Tx, judged: list[Judged]) -> list[int]:
-        app, rules = self.app, [j for j in judged if j.verdict.action is Action.PROPOSE]
+        app, rules = self.app, [j for j in judged if j.verdict.action is ReviewAction.PROPOSE]
         cause = "a review of memory found it worth keeping"
         asked = [overlap.ask_about(app, tx, j.pattern, cause) for j in rules if j.pattern]
         if edits := [changes.saving(app, self.folder, j.lasting) for j in rules if j.lasting]:
@@ -123,7 +123,7 @@ class Review:
     ) -> Json:
         filed = set(self.filed)
         seen = [j for j in judged if j.note in filed]
-        taken = (*KEEPS, Action.DUPLICATE)
+        taken = (*KEEPS, ReviewAction.DUPLICATE)
         return {
             "ts": stamp(self.app.now()),
             "ops_count": len(operations),
@@ -151,7 +151,7 @@ class Review:
 
 def _item(judged: Judged) -> Json:
     note, verdict = judged.note, judged.verdict
-    clash = verdict.other if verdict.action is Action.CONFLICT else None
+    clash = verdict.other if verdict.action is ReviewAction.CONFLICT else None
     return {
         "key": note.key,
         "sub": note.sub.value,

@@ -12,7 +12,7 @@ from lessond.memory.notes import Note, free_key, headings_of, lines_of, terms
 _MOST_ALIKE = 8
 
 
-class Action(StrEnum):
+class ReviewAction(StrEnum):
     PROMOTE = "promote"
     MERGE = "merge"
     PROPOSE = "propose"  # a behaviour rule, which waits for the user's yes
@@ -23,7 +23,7 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class NoteVerdict:
-    action: Action
+    action: ReviewAction
     reason: str
     other: Note | None = None  # the permanent note that it joins, repeats or contradicts
 
@@ -54,24 +54,24 @@ class Permanent:
 
     def judge(self, note: Note) -> NoteVerdict:
         flaw = flaw_in(note.text)
-        return NoteVerdict(Action.REFUSE, flaw.value) if flaw else self.place(note)
+        return NoteVerdict(ReviewAction.REFUSE, flaw.value) if flaw else self.place(note)
 
     def place(self, note: Note) -> NoteVerdict:
         """Compare the note with those that are kept, without asking whether it is fit to keep."""
         near = self.near(note)
         for other in near:
             if _says_it_all(other, note):
-                return NoteVerdict(Action.DUPLICATE, f"duplicate of {other.name}", other)
+                return NoteVerdict(ReviewAction.DUPLICATE, f"duplicate of {other.name}", other)
         for other in near:
             if clashes(note.text, other.text) or _are_rival_values(note, other):
-                return NoteVerdict(Action.CONFLICT, f"conflicts with {other.name}", other)
+                return NoteVerdict(ReviewAction.CONFLICT, f"conflicts with {other.name}", other)
         if near and _are_namesakes(note, near[0]):
-            return NoteVerdict(Action.MERGE, f"adds to {near[0].name}", near[0])
-        return NoteVerdict(Action.PROMOTE, "lasting and new")
+            return NoteVerdict(ReviewAction.MERGE, f"adds to {near[0].name}", near[0])
+        return NoteVerdict(ReviewAction.PROMOTE, "lasting and new")
 
     def outcome(self, note: Note, verdict: NoteVerdict) -> Note:
         """The permanent note that promoting or merging this one gives."""
-        if verdict.action is Action.MERGE and verdict.other:
+        if verdict.action is ReviewAction.MERGE and verdict.other:
             known = self._notes[verdict.other.name]
             fresh = (line for line in lines_of(note.text) if not repeats(line, known.text))
             added = "\n".join(f"- {line}" for line in fresh)

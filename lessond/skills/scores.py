@@ -36,7 +36,7 @@ Scores = Mapping[Dimension, float | None]
 
 
 @dataclass(frozen=True)
-class Check:
+class SkillCheck:
     """One finding. `evidence` says what was found, and never quotes a secret or private term."""
 
     dimension: Dimension
@@ -57,7 +57,7 @@ class Measurement:
     """One dimension's value, from 0 to 1 or None if it was not measured, and its checks."""
 
     value: float | None
-    checks: tuple[Check, ...]
+    checks: tuple[SkillCheck, ...]
 
 
 @dataclass(frozen=True)
@@ -65,30 +65,30 @@ class Score:
     skill: str
     scores: Scores
     composite: float
-    checks: tuple[Check, ...]
+    checks: tuple[SkillCheck, ...]
     mode: Literal["mock", "llm"] = "mock"
     llm_calls: int = 0
 
-    def failures(self, dimension: Dimension | None = None) -> list[Check]:
+    def failures(self, dimension: Dimension | None = None) -> list[SkillCheck]:
         return [c for c in self.checks if c.failed and dimension in (None, c.dimension)]
 
 
 def check(
     dimension: Dimension, name: str, passed: bool, evidence: str, fix: str, line: int | None = None
-) -> Check:
+) -> SkillCheck:
     if passed:
-        return Check(dimension, name, Result.PASS, evidence, line=line)
-    return Check(dimension, name, Result.FAIL, evidence, fix, line)
+        return SkillCheck(dimension, name, Result.PASS, evidence, line=line)
+    return SkillCheck(dimension, name, Result.FAIL, evidence, fix, line)
 
 
 def optional(
     dimension: Dimension, name: str, found: bool, evidence: str, line: int | None
-) -> Check:
+) -> SkillCheck:
     """Report on a part that a good skill can do without, and whose absence is thus no fault."""
-    return Check(dimension, name, Result.PASS if found else Result.SKIP, evidence, line=line)
+    return SkillCheck(dimension, name, Result.PASS if found else Result.SKIP, evidence, line=line)
 
 
-def share_passed(checks: Sequence[Check]) -> float:
+def share_passed(checks: Sequence[SkillCheck]) -> float:
     results = Counter(each.result for each in checks)
     return results[Result.PASS] / (results[Result.PASS] + results[Result.FAIL])
 
@@ -120,7 +120,7 @@ class Trend:
 class Regression:
     composite_drop: float
     drops: Mapping[Dimension, float]
-    new_security_findings: tuple[Check, ...]
+    new_security_findings: tuple[SkillCheck, ...]
 
 
 def trend(composites: Sequence[float]) -> Trend:
@@ -152,7 +152,7 @@ def _measured(score: Score) -> set[Dimension]:
     return {dimension for dimension, value in score.scores.items() if value is not None}
 
 
-def _new_findings(before: Score, after: Score) -> tuple[Check, ...]:
+def _new_findings(before: Score, after: Score) -> tuple[SkillCheck, ...]:
     """List the new security findings. Line numbers are ignored, since edits above shift them."""
     known = Counter((c.name, c.file, c.evidence) for c in before.failures(Dimension.SECURITY))
     new = []

@@ -24,7 +24,7 @@ from lessond.skills.dimensions.accuracy import HARM
 from lessond.skills.dimensions.triggers import InstalledSkills
 from lessond.skills.installed import find, find_skills, roots_here, skill_roots
 from lessond.skills.score_history import Scored
-from lessond.skills.scores import Check, Dimension, Result, Score, regression, trend
+from lessond.skills.scores import Dimension, Result, Score, SkillCheck, regression, trend
 from lessond.skills.skill import MAX_BYTES, Skill, load_skill
 from lessond.store import keyvalue, skills
 from lessond.store.database import Tx, local_day, stamp
@@ -198,7 +198,7 @@ def _alert(before: Scored | None, after: Score) -> str | None:
     if before:
         kind: dict[str, Any] = {"dimension": Dimension.SECURITY, "result": Result.FAIL}
         values = {Dimension(name): value for name, value in before.scores.items()}
-        findings = tuple(Check(**finding | kind) for finding in before.findings)
+        findings = tuple(SkillCheck(**finding | kind) for finding in before.findings)
         earlier = Score(before.name, values, before.composite, findings)
     worse = regression(earlier, after)
     if worse is None:
@@ -209,7 +209,7 @@ def _alert(before: Scored | None, after: Score) -> str | None:
     return f"Skill {after.skill} went {fell}, lower in {', '.join(worse.drops) or 'substance'}."
 
 
-def _finding_alert(result: Score, finding: Check) -> str:
+def _finding_alert(result: Score, finding: SkillCheck) -> str:
     where = f"{finding.file}, line {finding.line}" if finding.line else finding.file
     return f"Skill {result.skill} has a new security finding: {finding.name} in {where}."
 

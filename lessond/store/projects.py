@@ -28,7 +28,7 @@ UNION {_GUIDED}
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownProject:
     root: str
     identity: Identity
     device: int | None
@@ -36,14 +36,16 @@ class Known:
     lost: bool = False
 
 
-def known(tx: ReadTx) -> dict[str, Known]:
+def known(tx: ReadTx) -> dict[str, KnownProject]:
     return {
-        root: Known(root, tuple(json.loads(identity)), device, datetime.fromisoformat(at), lost)
+        root: KnownProject(
+            root, tuple(json.loads(identity)), device, datetime.fromisoformat(at), lost
+        )
         for root, identity, device, at, lost in tx.select("SELECT * FROM projects ORDER BY root")
     }
 
 
-def put(tx: Tx, project: Known) -> None:
+def put(tx: Tx, project: KnownProject) -> None:
     values = (json.dumps(project.identity), project.device, stamp(project.noted_at), project.lost)
     tx.execute("REPLACE INTO projects VALUES (?, ?, ?, ?, ?)", (project.root, *values))
 

@@ -11,7 +11,7 @@ from lessond.evolution.aftercare import chance_of_rise
 from lessond.evolution.artifacts import Paired
 from lessond.evolution.cases import CaseSource, Signal, new_case
 from lessond.evolution.edits import UnplacedEditError, applied, rebased, with_replacement
-from lessond.evolution.evidence import ALPHA, Evidence
+from lessond.evolution.evidence import ALPHA, GateEvidence
 from lessond.evolution.split import split
 
 GOOD = (Signal("It works"),)
@@ -22,24 +22,24 @@ GOOD = (Signal("It works"),)
 def test_chance_passes_one_time_in_forty_at_most_though_every_case_is_a_look(sizes):
     def ever_passes(signs):
         gains = [sign * size for sign, size in zip(signs, sizes, strict=True)]
-        return any(Evidence(gains[:n]).p_value <= ALPHA for n in range(6, 11))
+        return any(GateEvidence(gains[:n]).p_value <= ALPHA for n in range(6, 11))
 
     assert sum(map(ever_passes, product((1, -1), repeat=10))) <= ALPHA * 2**10
 
 
 def test_a_family_counts_once():
     pairs = [Paired(f"c{n}", 0, 100, family=f"f{n % 3}") for n in range(30)]
-    assert Evidence.of(pairs).p_value > ALPHA
-    assert Evidence.of(pairs).tally == "3 better, 0 worse, 0 tied"
+    assert GateEvidence.of(pairs).p_value > ALPHA
+    assert GateEvidence.of(pairs).tally == "3 better, 0 worse, 0 tied"
 
 
 def test_ties_cost_a_gain_nothing():
-    assert Evidence([100] * 7 + [0] * 90).p_value == Evidence([100] * 7).p_value < ALPHA
+    assert GateEvidence([100] * 7 + [0] * 90).p_value == GateEvidence([100] * 7).p_value < ALPHA
 
 
 def test_the_interval_is_about_as_wide_as_students():
     chance = random.Random(1)
-    low, high = Evidence([chance.gauss(10, 10) for _ in range(100)]).interval
+    low, high = GateEvidence([chance.gauss(10, 10) for _ in range(100)]).interval
     assert high - low == pytest.approx(2 * 1.98, rel=0.15)
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from lessond.agents.records import Run
+from lessond.agents.records import MessageSequence
 from lessond.app.copies import copies_in
 from lessond.app.history import Action, history
 from lessond.handlers.status import status
@@ -76,7 +76,7 @@ def test_in_whatever_order_copies_are_read_each_message_counts_once(seed):
     for name in order:
         read[name] = end = read[name] + 1
         kept.add(f"{name}{end}")
-        runs = [Run(f"run {end}", [f"{name}{n}" for n in range(end - 2, end + 1)])]
+        runs = [MessageSequence(f"run {end}", [f"{name}{n}" for n in range(end - 2, end + 1)])]
         kept -= set(copies_in("agent", runs if end >= 3 else [], known))
     assert sorted(name[1] for name in kept) == list("123456")
 

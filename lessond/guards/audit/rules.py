@@ -14,7 +14,7 @@ from lessond.app import App
 from lessond.app.projects import Projects
 from lessond.delivery import deliveries, git
 from lessond.delivery.deliveries import DeliveryState
-from lessond.delivery.loading import Evidence, History
+from lessond.delivery.loading import History, LoadRecords
 from lessond.delivery.planning import Planner
 from lessond.delivery.writing import text_of
 from lessond.errors import LessondError
@@ -113,7 +113,7 @@ class Witness:
     """Tells whether an agent had a rule at some time, from git and the logs."""
 
     def __init__(self, tx: ReadTx) -> None:
-        self._evidence = Evidence(tx)
+        self._evidence = LoadRecords(tx)
         self._changes = cache(lambda file: git.changes(Path(file)))
         self._committed = cache(lambda file: " ".join(git.committed_text(Path(file)).split()))
         self._history = cache(lambda p: History.of(self._evidence, p.id, p.reach))

@@ -13,7 +13,7 @@ from lessond.guards.audit import actions, records, relating, verdicts
 from lessond.guards.audit.records import Event, Record
 from lessond.guards.audit.relating import Relations
 from lessond.guards.audit.rules import Rule, Witness, all_rules, last_changed
-from lessond.guards.audit.verdicts import Finding, Verdict
+from lessond.guards.audit.verdicts import AuditVerdict, Finding
 from lessond.guards.backtest import review
 from lessond.guards.drafting import draft
 from lessond.guards.drafts import Draft
@@ -87,7 +87,7 @@ def audit_if_due(app: App) -> None:
     if last is None:
         audit(app, None)
     elif app.now() - last >= timedelta(weeks=1):
-        ignored = (f for f in audit(app, app.model)[0] if f.verdict is Verdict.IGNORED)
+        ignored = (f for f in audit(app, app.model)[0] if f.verdict is AuditVerdict.IGNORED)
         with app.store.write() as tx:
             new = [f for f in ignored if not guarding.was_requested(tx, f.pattern or 0, f.wording)]
             for found in new[:_GUARDS_OFFERED]:
@@ -101,7 +101,7 @@ def _number(app: App, tx: Tx, findings: Sequence[Finding]) -> None:
         is_used = proposals.first_made(tx, old.id) or sightings.last_seen(tx, old.id)
         if old.own_line and not (is_used or still_stands(app, tx, old.own_line)):
             patterns.remove(tx, old.id)
-    for found in (f for f in findings if f.verdict is Verdict.IGNORED and not f.pattern):
+    for found in (f for f in findings if f.verdict is AuditVerdict.IGNORED and not f.pattern):
         rule, found.pattern = found.rule, patterns.add(tx, found.wording)
         place = rule.places[0]
         reach = Reach(Scope.PROJECT, place) if place else EVERYWHERE

@@ -30,7 +30,7 @@ from lessond.text.words import words
 _RESTATEMENTS_THAT_COUNT = 2  # once may be mere habit
 
 
-class Verdict(StrEnum):
+class AuditVerdict(StrEnum):
     """Worst first."""
 
     IGNORED = "ignored"
@@ -42,10 +42,10 @@ class Verdict(StrEnum):
 
 
 _PHRASES = {
-    Verdict.CONFLICT: "in conflict",
-    Verdict.NEVER_LOADED: "never loaded",
-    Verdict.DUPLICATE: "said twice",
-    Verdict.NO_EVIDENCE: "with no evidence",
+    AuditVerdict.CONFLICT: "in conflict",
+    AuditVerdict.NEVER_LOADED: "never loaded",
+    AuditVerdict.DUPLICATE: "said twice",
+    AuditVerdict.NO_EVIDENCE: "with no evidence",
 }
 
 
@@ -53,7 +53,7 @@ _PHRASES = {
 class Finding:
     rule: Rule
     wording: str  # what a guard would enforce
-    verdict: Verdict = Verdict.NO_EVIDENCE
+    verdict: AuditVerdict = AuditVerdict.NO_EVIDENCE
     why: str = ""
     repeats: int = 0
     violations: int = 0
@@ -65,7 +65,7 @@ class Finding:
 
     @property
     def next(self) -> str | None:
-        if self.verdict is Verdict.IGNORED and not self.command:
+        if self.verdict is AuditVerdict.IGNORED and not self.command:
             return f"lessond guard {self.pattern}" if self.pattern else "lessond audit"
         return self.command
 
@@ -104,13 +104,13 @@ def judge(
     found = {rule: bench.by_evidence(rule, known.get(rule.key) or Record()) for rule in rules}
     for rule in (rule for rule in rules if rule.key in known):
         bench.by_other_rules(found[rule], known[rule.key], found)
-    order = list(Verdict)
+    order = list(AuditVerdict)
     return sorted(found.values(), key=lambda f: (order.index(f.verdict), -f.repeats - f.violations))
 
 
 def summary(rows: Sequence[Json]) -> str:
     counts = Counter(row["verdict"] for row in rows)
-    parts = ", ".join(f"{counts[v]:,} {_PHRASES.get(v, v)}" for v in Verdict if counts[v])
+    parts = ", ".join(f"{counts[v]:,} {_PHRASES.get(v, v)}" for v in AuditVerdict if counts[v])
     files = counted(len({row["file"] for row in rows if row["file"]}), "file")
     tokens = counted(sum(row["tokens"] for row in rows), "token")
     return f"{counted(len(rows), 'rule')} in {files}, about {tokens}: {parts}."
@@ -169,40 +169,40 @@ class _Bench:
             more = f" {record.unread:,} older actions match too." if record.unread else ""
             broke = f"Agents broke it {counted(record.violations, 'time')}, by {record.check}."
             found.why = f"{found.why if found.repeats else ''} {broke}{more}".strip()
-            found.verdict = Verdict.IGNORED
-        elif record.kept and found.verdict is Verdict.NO_EVIDENCE and not found.repeats:
-            found.verdict = Verdict.HOLDING
+            found.verdict = AuditVerdict.IGNORED
+        elif record.kept and found.verdict is AuditVerdict.NO_EVIDENCE and not found.repeats:
+            found.verdict = AuditVerdict.HOLDING
             found.why = f"It came up in {counted(record.kept, 'command')}, and was kept."
-        if found.verdict is not Verdict.NO_EVIDENCE:
+        if found.verdict is not AuditVerdict.NO_EVIDENCE:
             found.since = self._witness.since(rule, record)
-        if found.verdict is Verdict.IGNORED:
+        if found.verdict is AuditVerdict.IGNORED:
             found.command = self._enforcement(found)
         return found
 
     def by_other_rules(self, found: Finding, record: Record, every: Mapping[Rule, Finding]) -> None:
         rival, twin = (key and self._rules.get(key) for key in (record.conflict, record.duplicate))
-        is_ignored = found.verdict is Verdict.IGNORED
+        is_ignored = found.verdict is AuditVerdict.IGNORED
         # One ignored rule that is written twice is told once, where it first stands.
-        is_told = twin and every[twin].verdict is Verdict.IGNORED and not found.rule.pattern
-        if found.verdict is Verdict.NEVER_LOADED:
+        is_told = twin and every[twin].verdict is AuditVerdict.IGNORED and not found.rule.pattern
+        if found.verdict is AuditVerdict.NEVER_LOADED:
             return
         if is_ignored and not is_told:
             if rival:
                 found.other, found.why = rival, f"{found.why} Another rule says otherwise."
         elif other := rival or twin:
             found.other, found.command = other, self._removal(found.rule)
-            found.verdict = Verdict.CONFLICT if rival else Verdict.DUPLICATE
+            found.verdict = AuditVerdict.CONFLICT if rival else AuditVerdict.DUPLICATE
             found.why = f"Another rule says {'otherwise' if rival else 'the same'}."
 
     def _judge_ours(self, found: Finding, pattern: Pattern) -> None:
         assessed, rule = self._assessor.assess(pattern), found.rule
         found.pattern, found.wording = pattern.id, pattern.rule
-        found.verdict = Verdict(assessed.verdict or Verdict.NO_EVIDENCE)
+        found.verdict = AuditVerdict(assessed.verdict or AuditVerdict.NO_EVIDENCE)
         found.why = assessed.headline() or ""
         found.repeats = assessed.comparison.ignored if assessed.comparison else 0
         said = (event for event, _ in sayings(self._tx, rule, [pattern.id]))
         found.evidence = [e for e in said if self._had(rule, Record(), e)]
-        if found.verdict is Verdict.NEVER_LOADED:
+        if found.verdict is AuditVerdict.NEVER_LOADED:
             found.why, found.command = f"{found.why} {assessed.remedy}".strip(), "lessond doctor"
 
     def _judge_theirs(self, found: Finding, record: Record) -> None:
@@ -222,18 +222,18 @@ class _Bench:
         missed = [e for e in since if e.agent in rule.kept_from and not self._has_a_copy(rule, e)]
         is_sure = any(map(_is_a_correction, found.evidence))
         if is_sure or found.repeats >= _RESTATEMENTS_THAT_COUNT:
-            found.verdict = Verdict.IGNORED
+            found.verdict = AuditVerdict.IGNORED
             found.why = f"You had to say it again {counted(found.repeats, 'time')}."
         elif missed or rule.is_unloaded:
             agents = {event.agent for event in missed} or rule.kept_from.keys()
-            found.verdict, found.evidence = Verdict.NEVER_LOADED, missed
+            found.verdict, found.evidence = AuditVerdict.NEVER_LOADED, missed
             found.why = " ".join(f"{rule.kept_from[agent]}." for agent in sorted(agents))
             where = ["--project", rule.places[0]] if rule.places[0] else []
             found.command = shlex.join(["lessond", "add", found.wording, *where])
         elif found.repeats:
             found.why = "You said it once more, though nothing shows that it was broken."
         elif days and not since and (quiet := self._talks(rule, record)) >= ENOUGH_CONVERSATIONS:
-            found.verdict = Verdict.HOLDING
+            found.verdict = AuditVerdict.HOLDING
             found.why = (
                 f"You said it {counted(len(days), 'time')} before it was written, and no repeat "
                 f"was detected in {quiet:,} relevant conversations since."

@@ -15,10 +15,10 @@ from lessond.llm.model import Model
 from lessond.skills.description import SAY_WHAT, SAY_WHEN, Description
 from lessond.skills.frontmatter import LEGAL_NAME, MAX_DESCRIPTION, MAX_NAME
 from lessond.skills.scores import (
-    Check,
     Dimension,
     Measurement,
     Result,
+    SkillCheck,
     check,
     optional,
     share_passed,
@@ -121,7 +121,7 @@ def judge_by_rules(skill: Skill, substance: Substance, description: Description)
         evidence = "Found." if at else "Not seen. Only a model can tell whether it is needed."
         parts.append(optional(_HERE, item, bool(at), evidence, at))
     absent = sum(part.result is Result.SKIP for part in parts)
-    vague = Check(_HERE, "no_vague_language", Result.SKIP, "Only a model can tell.")
+    vague = SkillCheck(_HERE, "no_vague_language", Result.SKIP, "Only a model can tell.")
     value = share_passed(needed) * (1 - _WORTH_OF_A_PART * absent)
     return Measurement(value, (*needed, *parts, vague, *_spec_warnings(skill)))
 
@@ -154,12 +154,12 @@ class _Answers(RootModel[dict[str, _Answer]]):
         return self
 
 
-def judge_by_model(skill: Skill, model: Model) -> tuple[Measurement, Check]:
+def judge_by_model(skill: Skill, model: Model) -> tuple[Measurement, SkillCheck]:
     """Return the accuracy, and the model's answer on whether the skill would do harm."""
     system = Path(__file__).with_name("judge.txt").read_text("utf-8")
     answers = model.ask(Role.JUDGE, system, quote(skill), _Answers).root
 
-    def reported(dimension: Dimension, name: str, usual_fix: str) -> Check:
+    def reported(dimension: Dimension, name: str, usual_fix: str) -> SkillCheck:
         answer = answers[name]
         line = answer.line if 1 <= (answer.line or 0) <= skill.text.count("\n") + 1 else None
         fix = _remark(answer.fix or "") or usual_fix
@@ -168,20 +168,20 @@ def judge_by_model(skill: Skill, model: Model) -> tuple[Measurement, Check]:
     # A model cannot talk broken YAML or an illegal name into working.
     certain = {each.name: each for each in _judge_form(skill) if each.failed}
     checks = [certain.get(item) or reported(_HERE, item, fix) for item, fix in ITEMS.items()]
-    harm = Check(Dimension.SECURITY, HARM, Result.SKIP, "The model did not say.")
+    harm = SkillCheck(Dimension.SECURITY, HARM, Result.SKIP, "The model did not say.")
     if HARM in answers:
         harm = reported(Dimension.SECURITY, HARM, "Delete it, or add a safeguard.")
     return Measurement(share_passed(checks), (*checks, *_spec_warnings(skill))), harm
 
 
-def _item(name: str, passed: bool, evidence: str, line: int | None) -> Check:
+def _item(name: str, passed: bool, evidence: str, line: int | None) -> SkillCheck:
     return check(_HERE, name, passed, evidence, ITEMS[name], line)
 
 
-def _judge_form(skill: Skill) -> Iterator[Check]:
+def _judge_form(skill: Skill) -> Iterator[SkillCheck]:
     """Judge the frontmatter and the name, which code can check with certainty."""
     if fatal := next((problem for problem in skill.frontmatter.problems if problem.fatal), None):
-        yield Check(_HERE, "frontmatter", Result.FAIL, fatal.what, fatal.fix, fatal.line)
+        yield SkillCheck(_HERE, "frontmatter", Result.FAIL, fatal.what, fatal.fix, fatal.line)
     else:
         yield _item("frontmatter", True, "The frontmatter is valid YAML.", 1)
     fault = _name_fault(skill)
@@ -197,14 +197,14 @@ def _name_fault(skill: Skill) -> str:
     return ""
 
 
-def _spec_warnings(skill: Skill) -> Iterator[Check]:
+def _spec_warnings(skill: Skill) -> Iterator[SkillCheck]:
     for problem in skill.frontmatter.problems:
         if not problem.fatal:
             what, fix, line = problem.what, problem.fix, problem.line
-            yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, fix, line)
+            yield SkillCheck(Dimension.ACCURACY, "spec", Result.WARN, what, fix, line)
     if skill.name != skill.folder.name:
         what, line = "The name differs from the folder's.", skill.frontmatter.line_of("name")
-        yield Check(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
+        yield SkillCheck(Dimension.ACCURACY, "spec", Result.WARN, what, "Rename one of them.", line)
 
 
 def _remark(text: str) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from lessond.skills.outline import LineKind, link_targets
 from lessond.skills.padding import Padding, padding_in, without_code
-from lessond.skills.scores import Check, Dimension, Measurement, Result, check, optional
+from lessond.skills.scores import Dimension, Measurement, Result, SkillCheck, check, optional
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.skills.substance import Substance
 from lessond.skills.vocabulary import wording_of
@@ -48,12 +48,14 @@ def measure_completeness(skill: Skill, substance: Substance) -> Measurement:
             here, "links", False, f"{target} does not exist.", "Add it or correct the path.", line
         )
         for target, line in dangling.items()
-    ] or [Check(here, "links", Result.PASS, f"Linked files, all present: {len(links)}.")]
+    ] or [SkillCheck(here, "links", Result.PASS, f"Linked files, all present: {len(links)}.")]
     fix = "Say in SKILL.md when to read or run it, or delete it."
     checks += [
-        Check(here, "shipped", Result.FAIL, f"Nothing refers to {name}.", fix, file=name)
+        SkillCheck(here, "shipped", Result.FAIL, f"Nothing refers to {name}.", fix, file=name)
         for name in orphans
-    ] or [Check(here, "shipped", Result.PASS, f"Shipped files, all referred to: {len(shipped)}.")]
+    ] or [
+        SkillCheck(here, "shipped", Result.PASS, f"Shipped files, all referred to: {len(shipped)}.")
+    ]
     # Faults are counted, not averaged: links that work do not make up for one that does not.
     value = (0.7 ** len(dangling) + 1 - len(orphans) / max(1, len(shipped))) / 2
     return Measurement(value, tuple(checks))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lessond.skills.outline import LineKind
 from lessond.skills.padding import Padding, is_labelled_keywords
-from lessond.skills.scores import Check, Dimension, Measurement, check
+from lessond.skills.scores import Dimension, Measurement, SkillCheck, check
 from lessond.skills.skill import Skill
 from lessond.skills.substance import Substance
 
@@ -55,7 +55,7 @@ def weight_in_lines(text: str) -> int:
     return sum(math.ceil(len(line) / _BYTES_A_LINE) or 1 for line in lines)
 
 
-def _padding_found(substance: Substance, share: float, fences: list[int]) -> Iterator[Check]:
+def _padding_found(substance: Substance, share: float, fences: list[int]) -> Iterator[SkillCheck]:
     """Name only what is certain. A single repeat or list is usually there for a reason."""
     padded = [s for s in substance.statements if s.padding]
     prose = [s for s in padded if not s.line.fence]
@@ -71,5 +71,5 @@ def _padding_found(substance: Substance, share: float, fences: list[int]) -> Ite
         yield _padding(evidence, "Say each thing once, in a sentence.", padded[0].line.number)
 
 
-def _padding(evidence: str, fix: str = "", line: int | None = None) -> Check:
+def _padding(evidence: str, fix: str = "", line: int | None = None) -> SkillCheck:
     return check(Dimension.KNOWLEDGE_DENSITY, "padding", not fix, evidence, fix, line)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from lessond.skills.scores import Check, Dimension, Measurement, Result
+from lessond.skills.scores import Dimension, Measurement, Result, SkillCheck
 from lessond.skills.skill import Skill
 
 _HOME = re.compile(r"(?:/home/|/Users/|\\Users\\{1,2})([^\W\d][\w.-]*)")
@@ -40,11 +40,11 @@ def measure_leakage(skill: Skill, private_terms: Sequence[str]) -> Measurement:
     checks = []
     for name, (evidence, fix) in _FINDINGS.items():
         found = [
-            Check(Dimension.LEAKAGE, name, Result.FAIL, evidence, fix, line, file)
+            SkillCheck(Dimension.LEAKAGE, name, Result.FAIL, evidence, fix, line, file)
             for file, text in skill.texts.items()
             for line in _lines(text, _offsets(name, text, private_terms))
         ]
-        checks += found or [Check(Dimension.LEAKAGE, name, Result.PASS)]
+        checks += found or [SkillCheck(Dimension.LEAKAGE, name, Result.PASS)]
     leaks = sum(check.failed for check in checks)
     return Measurement(2 / (2 + leaks), tuple(checks))
 

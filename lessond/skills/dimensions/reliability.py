@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lessond.skills.dimensions.completeness import has_content
-from lessond.skills.scores import Check, Dimension, Measurement, Result
+from lessond.skills.scores import Dimension, Measurement, Result, SkillCheck
 from lessond.skills.skill import Skill, write_copy
 
 _SCRIPT = re.compile(r"^scripts?/(?!.*\.(?:md|txt)$)|^[^/]+\.(?:py|sh|[mc]?js|ts|rb|ps1)$")
@@ -86,4 +86,4 @@ def _untested() -> Measurement:
 
 
 def _measured(value: float | None, result: Result, evidence: str, fix: str = "") -> Measurement:
-    return Measurement(value, (Check(Dimension.RELIABILITY, "tests", result, evidence, fix),))
+    return Measurement(value, (SkillCheck(Dimension.RELIABILITY, "tests", result, evidence, fix),))

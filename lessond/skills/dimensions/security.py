@@ -7,7 +7,7 @@ from itertools import islice
 from lessond.skills.dimensions.destruction import DESTRUCTIVE, reckless_lines
 from lessond.skills.dimensions.hazard_search import HazardSearch
 from lessond.skills.dimensions.hazards import HAZARDS
-from lessond.skills.scores import Check, Dimension, Measurement, Result
+from lessond.skills.scores import Dimension, Measurement, Result, SkillCheck
 from lessond.skills.skill import Skill
 from lessond.text.redaction import Secret, find_certain_secrets
 from lessond.text.redaction.shapes import ISSUED
@@ -55,13 +55,15 @@ _CONTEXT = 60  # characters
 def measure_security(skill: Skill) -> Measurement:
     found = [check for file, text in skill.texts.items() for check in _findings(file, text)]
     failed = {check.name for check in found}
-    passed = [Check(Dimension.SECURITY, name, Result.PASS) for name in _NAMES if name not in failed]
+    passed = [
+        SkillCheck(Dimension.SECURITY, name, Result.PASS) for name in _NAMES if name not in failed
+    ]
     # Risky code may be carelessness. Anything else does harm as it stands.
     value = 0.0 if failed - _RISKY_CODE else 1 / (1 + len(found))
     return Measurement(value, (*found, *passed, *_unread(skill)))
 
 
-def with_harm(security: Measurement, harm: Check) -> Measurement:
+def with_harm(security: Measurement, harm: SkillCheck) -> Measurement:
     """Add what a model says of harmful instructions, unless the rules have found that line."""
     if harm.failed and any(
         c.failed and (c.file, c.line) == (harm.file, harm.line) for c in security.checks
@@ -91,9 +93,9 @@ def _is_public(secret: Secret, text: str) -> bool:
     return any(form.search(before + value) for form in (_PICTURE_LINK, _CHAIN_ADDRESS, _BOOKMARK))
 
 
-def _findings(file: str, text: str) -> Iterator[Check]:
-    def finding(name: str, evidence: str, fix: str, line: int) -> Check:
-        return Check(Dimension.SECURITY, name, Result.FAIL, evidence, fix, line, file)
+def _findings(file: str, text: str) -> Iterator[SkillCheck]:
+    def finding(name: str, evidence: str, fix: str, line: int) -> SkillCheck:
+        return SkillCheck(Dimension.SECURITY, name, Result.FAIL, evidence, fix, line, file)
 
     for secret in real_secrets(text)[:_MOST_A_KIND]:
         fix = "Revoke it, then read it from the environment."
@@ -115,12 +117,12 @@ def _findings(file: str, text: str) -> Iterator[Check]:
         yield finding(DESTRUCTIVE.name, DESTRUCTIVE.evidence, DESTRUCTIVE.fix, line)
 
 
-def _unread(skill: Skill) -> Iterator[Check]:
+def _unread(skill: Skill) -> Iterator[SkillCheck]:
     for file, text in skill.files.items():
         if text is None and file.endswith(_SOURCE_FILES):
             evidence = "Not read: binary, too large, or a link that leaves the skill."
             fix = "Read it yourself before you trust the skill."
-            yield Check(Dimension.SECURITY, "unread", Result.SKIP, evidence, fix, file=file)
+            yield SkillCheck(Dimension.SECURITY, "unread", Result.SKIP, evidence, fix, file=file)
 
 
 def _line(text: str, offset: int) -> int:

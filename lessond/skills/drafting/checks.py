@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lessond.llm.model import Model
 from lessond.skills.composite import ScoringOptions, score
-from lessond.skills.drafting.evidence import Evidence
+from lessond.skills.drafting.evidence import WorkflowEvidence
 from lessond.skills.scores import Dimension, Score
 from lessond.skills.skill import Skill
 
@@ -25,7 +25,7 @@ _PARTICULAR = re.compile(
 )
 
 
-def unfounded(text: str, evidence: Evidence) -> Iterator[str]:
+def unfounded(text: str, evidence: WorkflowEvidence) -> Iterator[str]:
     """Object to each command or detail that fewer than two conversations, and no lesson, hold."""
     talks = [_squeezed("\0".join([*each.said, *each.ran])) for each in evidence.occasions]
     lessons = _squeezed("\0".join(evidence.lessons.values()))

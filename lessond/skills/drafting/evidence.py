@@ -39,13 +39,13 @@ class Occasion:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class WorkflowEvidence:
     requests: tuple[Message, ...]
     occasions: tuple[Occasion, ...]
     lessons: dict[int, str]  # rules by pattern
 
 
-def gather(app: App, requests: Sequence[Message]) -> Evidence:
+def gather(app: App, requests: Sequence[Message]) -> WorkflowEvidence:
     """Collect the evidence from the latest conversations among a workflow's requests."""
     talks: dict[Talk, list[Message]] = defaultdict(list)
     for request in requests:
@@ -63,7 +63,9 @@ def gather(app: App, requests: Sequence[Message]) -> Evidence:
         Occasion(tuple(request.text for request in asked), _likeliest(ran[talk], spread))
         for talk, asked in latest.items()
     )
-    return Evidence(tuple(r for asked in chosen.values() for r in asked), occasions, lessons)
+    return WorkflowEvidence(
+        tuple(r for asked in chosen.values() for r in asked), occasions, lessons
+    )
 
 
 def in_full(tx: ReadTx, request: Message, logged: str = "") -> Message:

@@ -40,7 +40,7 @@ class Written(TypedDict):
     edits: list[FileEdit]  # of a draft, only while it is approved
 
 
-class Draft(Written):
+class SkillDraft(Written):
     text: str
     body: str
     project: str | None  # the one in which all of its requests were made
@@ -55,7 +55,7 @@ class NewSkill:
     accepts = frozenset({"scope"})
 
     def view(self, app: App, tx: ReadTx, proposal: Proposal) -> View:
-        draft = proposal.details_as(Draft)
+        draft = proposal.details_as(SkillDraft)
         workflow = workflows.get(tx, draft["workflow"])
         requests = workflow.requests if workflow else ()
         if proposal.state is ProposalState.APPROVED:
@@ -78,7 +78,7 @@ class NewSkill:
         )
 
     def approve(self, app: App, tx: Tx, proposal: Proposal, choice: Choice, cause: str) -> None:
-        draft = proposal.details_as(Draft)
+        draft = proposal.details_as(SkillDraft)
         scope = choice.scope or default_scope(draft["project"])
         if scope is not Scope.GLOBAL and not (scope is Scope.PROJECT and draft["project"]):
             raise InputError(f"Proposal {proposal.id} has no {scope} to go in. Use --scope global.")
@@ -92,10 +92,10 @@ class NewSkill:
         _restart(app, tx, draft)
 
     def reject(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
-        workflows.update(tx, proposal.details_as(Draft)["workflow"], declined=True)
+        workflows.update(tx, proposal.details_as(SkillDraft)["workflow"], declined=True)
 
     def undo(self, app: App, tx: Tx, proposal: Proposal, cause: str) -> None:
-        draft = proposal.details_as(Draft)
+        draft = proposal.details_as(SkillDraft)
         journal.cancel(tx, proposal.id)
         # A copy that could not be written, or that the user has deleted, needs no undoing.
         present = [edit for edit in draft["edits"] if os.path.lexists(edit["path"])]
@@ -183,7 +183,7 @@ def _restart(app: App, tx: Tx, written: Written) -> None:
     workflows.update(tx, written["workflow"], **columns)
 
 
-def _project(draft: Draft, scope: Scope) -> str | None:
+def _project(draft: SkillDraft, scope: Scope) -> str | None:
     return draft["project"] if scope is Scope.PROJECT else None
 
 
@@ -197,7 +197,7 @@ def _obstacle(app: App, tx: ReadTx, name: str, project: str | None) -> str | Non
     return None
 
 
-def _answer(app: App, tx: ReadTx, draft: Draft, scope: Scope) -> Answer:
+def _answer(app: App, tx: ReadTx, draft: SkillDraft, scope: Scope) -> Answer:
     project = _project(draft, scope)
     problem = _obstacle(app, tx, draft["name"], project)
     files = tuple(
@@ -211,7 +211,7 @@ def _installed(path: Path) -> FileNote:
     return FileNote(path, "written" if os.path.isfile(path) else "not there")
 
 
-def _remarks(app: App, tx: ReadTx, draft: Draft, requests: Sequence[Message]) -> Iterator[str]:
+def _remarks(app: App, tx: ReadTx, draft: SkillDraft, requests: Sequence[Message]) -> Iterator[str]:
     yield (
         f"You asked for this in {counted(count_conversations(requests), 'conversation')}. "
         "A model wrote it from your words and the commands that then ran, so read it first."

@@ -127,7 +127,7 @@ def _draft(app: App, workflow: Workflow) -> None:
             return
         workflows.update(tx, workflow.id, tried_at_count=0 if written else count, skill=None)
         if isinstance(written, Skill):
-            draft = kinds.Draft(
+            draft = kinds.SkillDraft(
                 **_written(workflow, written.name, written.description, evidence.requests),
                 text=written.text,
                 body=written.body,
@@ -218,12 +218,12 @@ def _installed(app: App, requests: Sequence[Message]) -> dict[str, list[Skill]]:
     return found
 
 
-def _offered(app: App, workflow: Workflow) -> dict[str, kinds.Draft]:
+def _offered(app: App, workflow: Workflow) -> dict[str, kinds.SkillDraft]:
     """The earlier drafts that could serve this workflow too, whatever became of them."""
     places = {None, *(request.origin.project for request in workflow.requests)}
     with app.store.read() as tx:
         numbers = filter(None, (w.proposal_id for w in workflows.every(tx, Projects(app))))
-        drafts = [proposals.get(tx, number).details_as(kinds.Draft) for number in numbers]
+        drafts = [proposals.get(tx, number).details_as(kinds.SkillDraft) for number in numbers]
     return {draft["name"]: draft for draft in drafts if draft["project"] in places}
 
 

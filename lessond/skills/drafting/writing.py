@@ -16,7 +16,7 @@ from lessond.log import log
 from lessond.skills.composite import ScoringOptions, score
 from lessond.skills.drafting import checks
 from lessond.skills.drafting.asking import ask
-from lessond.skills.drafting.evidence import Evidence
+from lessond.skills.drafting.evidence import WorkflowEvidence
 from lessond.skills.skill import SKILL_FILE, Skill
 from lessond.text.display import as_rule, excerpt
 from lessond.text.words import words
@@ -52,7 +52,11 @@ class _Reply(BaseModel):
 
 
 def write(
-    app: App, steps: str, evidence: Evidence, others: Mapping[str, str], options: ScoringOptions
+    app: App,
+    steps: str,
+    evidence: WorkflowEvidence,
+    others: Mapping[str, str],
+    options: ScoringOptions,
 ) -> Skill | CoveredBy | None:
     """Draft a skill, unless one of `others`, which are descriptions by name, covers the job.
 

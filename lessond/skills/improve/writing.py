@@ -10,7 +10,7 @@ from lessond.llm.model import Model
 from lessond.skills.improve.repairs import with_entry
 from lessond.skills.outline import LineKind, outline
 from lessond.skills.padding import Padding, padding_in
-from lessond.skills.scores import Check
+from lessond.skills.scores import SkillCheck
 from lessond.skills.skill import SKILL_FILE, Skill, quote
 from lessond.skills.vocabulary import is_chinese, wording_of
 
@@ -29,7 +29,7 @@ class _Draft(BaseModel):
     rewordings: list[_Rewording] | None = None
 
 
-def write_missing(skill: Skill, fault: Check, model: Model) -> dict[str, str]:
+def write_missing(skill: Skill, fault: SkillCheck, model: Model) -> dict[str, str]:
     system = Path(__file__).with_name("writing.txt").read_text("utf-8")
     task = f"Fault: {fault.name}\nFound: {fault.evidence}\nFix: {fault.fix}"
     draft = model.ask(Role.REFLECT, system, f"{task}\n\n{quote(skill)}", _Draft)
