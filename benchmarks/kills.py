@@ -40,6 +40,8 @@ class User:
         self.answers: dict[str, str] = {}
         self.own_file = home.project / "AGENTS.md"
         self.own_file.write_text(OWN_TEXT)
+        # Without it, Claude Code would load AGENTS.md and need no file of its own.
+        (home.project / "CLAUDE.md").write_text("# Mine\n")
         for folder in (home.path / ".codex", home.project / ".git"):
             folder.mkdir()
 
