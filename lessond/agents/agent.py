@@ -198,6 +198,10 @@ def files_like(folder: Path, pattern: str) -> list[Path]:
         return []
 
 
+def file_of(database: sqlite3.Connection) -> Path:
+    return Path(database.execute("PRAGMA database_list").fetchone()["file"])
+
+
 def rows_in(database: Path, query: str) -> list[Any]:
     """A glance at an agent's database, which takes no lock and leaves no file beside it."""
     address = f"{database.absolute().as_uri()}?mode=ro&immutable=1"

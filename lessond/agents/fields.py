@@ -48,6 +48,11 @@ def parse(data: bytes | str) -> Any:
         return None
 
 
+def parsed(value: object) -> Any:
+    """A value that a log may give either as it is or as JSON text."""
+    return parse(value) if isinstance(value, str) else value
+
+
 def only(keys: str, **typed: object) -> Any:
     """The type of an object of which only these keys are wanted, each with any value if untyped."""
     declare: Any = TypedDict

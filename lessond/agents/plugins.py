@@ -12,10 +12,11 @@ from lessond.agents.wiring import would_run
 _HOOK = re.compile(r"^((?:const )?HOOK\b[^=]*= )(\[.*\])", re.MULTILINE)
 
 
-def source(template: Path, hook: list[str]) -> str:
-    """The plugin, with the hook's command in its list `HOOK`."""
+def source(template: Path, hook: list[str], server: object = None) -> str:
+    """The plugin, with the hook's command in `HOOK`, and any MCP server in `MCP_SERVER`."""
     command = json.dumps(hook, ensure_ascii=False)
-    return _HOOK.sub(lambda line: line[1] + command, settings_text(template))
+    text = _HOOK.sub(lambda line: line[1] + command, settings_text(template))
+    return text.replace("MCP_SERVER = null", f"MCP_SERVER = {json.dumps(server)}", 1)
 
 
 def is_live(plugin: Path, env: Env) -> bool:

@@ -23,7 +23,6 @@ from lessond.agents.fields import (
     text_of,
     texts,
 )
-from lessond.agents.fields import without_injected as without_injected
 from lessond.agents.reader import Reader
 from lessond.agents.records import PassedOver
 from lessond.errors import InputError

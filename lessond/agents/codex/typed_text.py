@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from lessond.agents.fields import digest, inside, mapping, parse, string, without_injected
+from lessond.agents.fields import digest, inside, mapping, parse, parsed, string, without_injected
 
 _GENERATED = re.compile(
     r"# AGENTS\.md instructions|<(?:skill>|codex_internal_context|heartbeat>|image\b|/image>)"
@@ -40,7 +40,7 @@ def in_answers(output: str, offered: Collection[str]) -> Iterator[str]:
 
 def options_in(arguments: object) -> list[str]:
     """Digests of the answers that a question offers. The agent worded those."""
-    given = mapping(parse(arguments) if isinstance(arguments, str) else arguments)
+    given = mapping(parsed(arguments))
     return [
         digest(mapping(option).get("label", option))
         for question in given.get("questions") or ()

@@ -21,7 +21,7 @@ from lessond.agents.agent import (
 )
 from lessond.agents.cursor import tables, wiring
 from lessond.agents.editors import user_folders
-from lessond.agents.fields import Record, inside, mapping, parse, string, text_of, without_injected
+from lessond.agents.fields import Record, inside, mapping, parsed, string, text_of, without_injected
 from lessond.agents.reader import NumberingReader
 from lessond.agents.records import PassedOver
 
@@ -106,7 +106,7 @@ def typed_in(text: str) -> str:
 
 
 def _object(value: object) -> Record:
-    return mapping(parse(value) if isinstance(value, str) else value)
+    return mapping(parsed(value))
 
 
 def _folder_of(transcript: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from lessond.agents.agent import Row, Session, Tables, rows_in, subfolders
+from lessond.agents.agent import Row, Session, Tables, file_of, rows_in, subfolders
 from lessond.agents.editors import path_of, workspace_of
 from lessond.agents.fields import Record, mapping, parse, string, strings
 
@@ -15,8 +15,7 @@ _UNDER = "FROM cursorDiskKV WHERE key >= ?1 || ':' AND key < ?1 || ';'"
 
 
 def _sessions(database: sqlite3.Connection) -> Iterator[Session]:
-    file = Path(database.execute("PRAGMA database_list").fetchone()["file"])
-    folders = cache(partial(_folders_by_chat, file.parent.parent / "workspaceStorage"))
+    folders = cache(partial(_folders_by_chat, file_of(database).parent.parent / "workspaceStorage"))
     for key, row_id in database.execute(f"SELECT key, rowid {_UNDER}", (_CHAT[:-1],)):
         name = key.removeprefix(_CHAT)
         # The editor writes all the time, and a value that it replaces gets a new rowid.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lessond.agents.agent import Agent, Env, LogRoot, Slot, is_json, settings_text
-from lessond.agents.fields import Record, digest, mapping, parse, string
+from lessond.agents.fields import Record, digest, mapping, parse, parsed, string
 from lessond.agents.hermes import install, typed_text, wiring
 from lessond.agents.hermes.tables import GROUP_CHATS, TABLES
 from lessond.agents.reader import Reader
@@ -71,8 +71,7 @@ class HermesReader(Reader):
         return True
 
     def _describe(self, session: Record) -> None:
-        config = session.get("model_config")
-        config = mapping(parse(config) if isinstance(config, str) else config)
+        config = mapping(parsed(session.get("model_config")))
         self.conversation = self.conversation or string(
             session.get("session_id") or session.get("id")
         )
@@ -92,12 +91,11 @@ class HermesReader(Reader):
     def _assistant(self, message: Record, text: str) -> None:
         if not text.startswith(("Operation interrupted", *typed_text.SUMMARY_OPENINGS)):
             self.agent_said(text)
-        calls = message.get("tool_calls")
-        for call in (parse(calls) if isinstance(calls, str) else calls) or ():
+        for call in parsed(message.get("tool_calls")) or ():
             function = call.get("function") or call
             arguments = function.get("arguments")
             if function["name"] == "skill_view":
-                arguments = parse(arguments) if isinstance(arguments, str) else arguments
+                arguments = parsed(arguments)
                 self.use_skill(string(mapping(arguments).get("name")))
             self.agent_called(function["name"], arguments, call.get("id"))
 

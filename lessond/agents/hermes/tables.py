@@ -11,9 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from lessond.agents.agent import Row, Session, Tables, settings_text
+from lessond.agents.agent import Row, Session, Tables, file_of, settings_text
 from lessond.agents.fields import Record, digest
 from lessond.agents.hermes import typed_text
 
@@ -61,8 +60,7 @@ def _owners(database: sqlite3.Connection, sessions: list[Record]) -> dict[object
     direct.sort(key=lambda session: session.get("started_at") or 0, reverse=True)
     owners = {session.get("source"): session["user_id"] for session in direct}
     if any(session["user_id"] != owners[session.get("source")] for session in direct):
-        file = Path(database.execute("PRAGMA database_list").fetchone()["file"])
-        homes = dict(_HOME_CHANNEL.findall(settings_text(file.with_name(".env"))))
+        homes = dict(_HOME_CHANNEL.findall(settings_text(file_of(database).with_name(".env"))))
         for session in direct:
             home = homes.get(str(session.get("source")).upper())
             if home and home in (session.get("chat_id"), session["user_id"]):

@@ -17,9 +17,6 @@ from lessond.agents.agent import (
     subfolders,
     user_home,
 )
-from lessond.agents.agent import Row as Row
-from lessond.agents.agent import Session as Session
-from lessond.agents.agent import Tables as Tables
 from lessond.agents.fields import Record, mapping, parse, string, text_of
 from lessond.agents.openclaw import config, typed_text, wiring
 from lessond.agents.openclaw.tables import ARCHIVE, TABLES, WINDOW

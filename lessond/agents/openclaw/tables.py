@@ -9,7 +9,7 @@ from typing import cast
 
 import zstandard
 
-from lessond.agents.agent import Row, Session, Tables
+from lessond.agents.agent import Row, Session, Tables, file_of
 from lessond.agents.fields import Record, mapping, parse
 from lessond.agents.records import MAX_LINE_BYTES
 
@@ -91,8 +91,8 @@ def _archived(database: sqlite3.Connection, table: str, name: str) -> Iterator[o
     query = f"SELECT archive_blob FROM {table} WHERE archive_name = ?"
     try:
         if (data := database.execute(query, (name,)).fetchone()[0]) is None:
-            file = Path(database.execute("PRAGMA database_list").fetchone()["file"])
-            data = (file.parent.parent / "sessions/cold" / Path(name).name).read_bytes()
+            cold = file_of(database).parent.parent / "sessions/cold"
+            data = (cold / Path(name).name).read_bytes()
         unpacked = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
         is_packed = data.startswith(zstandard.FRAME_HEADER)
         lines = io.BufferedReader(cast(io.RawIOBase, unpacked)) if is_packed else io.BytesIO(data)

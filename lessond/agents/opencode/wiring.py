@@ -1,6 +1,5 @@
 """OpenCode is connected by one plugin file, which it loads without a change to its settings."""
 
-import json
 from pathlib import Path
 
 from lessond.agents import plugins
@@ -20,10 +19,9 @@ def database(env: Env) -> Path:
 
 
 def wiring(env: Env, launcher: Launcher) -> Wiring:
-    source = plugins.source(Path(__file__).with_name("plugin.js"), launcher.hook("opencode"))
+    template, hook = Path(__file__).with_name("plugin.js"), launcher.hook("opencode")
     server = {"type": "local", "command": launcher.mcp, "environment": dict(launcher.mcp_env)}
-    if launcher.serves_mcp:
-        source = source.replace("MCP_SERVER = null", f"MCP_SERVER = {json.dumps(server)}", 1)
+    source = plugins.source(template, hook, server if launcher.serves_mcp else None)
     step = "OpenCode 2 does not run this plugin, so files go on carrying its rules."
     return Wiring({home(env) / _PLUGIN: source}, next_step=step if _is_version_2(env) else None)
 

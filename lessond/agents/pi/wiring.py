@@ -1,6 +1,5 @@
 """pi is connected by one extension file, which it loads without a change to its settings."""
 
-import json
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -13,9 +12,9 @@ _EXTENSION = "extensions/lessond.js"
 
 
 def build(home: Path, launcher: Launcher) -> Wiring:
-    source = plugins.source(Path(__file__).with_name("plugin.js"), launcher.hook("pi"))
-    server = f"MCP_SERVER = {json.dumps(launcher.mcp_server if launcher.serves_mcp else None)}"
-    return Wiring({home / _EXTENSION: source.replace("MCP_SERVER = null", server, 1)})
+    server = launcher.mcp_server if launcher.serves_mcp else None
+    source = plugins.source(Path(__file__).with_name("plugin.js"), launcher.hook("pi"), server)
+    return Wiring({home / _EXTENSION: source})
 
 
 def state(home: Path, env: Env) -> HookState:
