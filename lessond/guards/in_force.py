@@ -119,6 +119,15 @@ def enforcers(tx: ReadTx, state: ProposalState = ProposalState.APPROVED) -> list
     return [enforcer_of(tx, proposal) for proposal in found]
 
 
+def live_for(tx: ReadTx, pattern_id: int) -> list[Proposal]:
+    """A rule's guards and reminders that hold, or that wait for an answer, oldest first."""
+    return [
+        each
+        for each in proposals.enforcing(tx, pattern_id)
+        if each.state is not ProposalState.REJECTED and not enforcer_of(tx, each).off_because
+    ]
+
+
 def room_for_reminders(app: App, tx: ReadTx, pattern: Pattern) -> int:
     """The tokens that the rules of the same scope leave of the budget, for each conversation."""
     rules = (p.rule for p in patterns.at_stages(tx, [Stage.CONFIRMED]) if p.reach == pattern.reach)

@@ -16,7 +16,7 @@ from lessond.guards import in_force
 from lessond.guards.backtest import Backtest, Label, Trial, backtest, review
 from lessond.guards.drafting import draft
 from lessond.guards.drafts import Draft
-from lessond.guards.in_force import Details, Enforcer
+from lessond.guards.in_force import Details
 from lessond.guards.kinds import can_remind
 from lessond.guards.usage import Usage
 from lessond.lessons import patterns, sightings
@@ -28,7 +28,6 @@ from lessond.llm.model import Model
 from lessond.scopes import Scope
 from lessond.store import guarding, proposals
 from lessond.store.database import ReadTx, Tx
-from lessond.store.proposals import ProposalState
 
 _POLL_SECONDS = 5
 _RETRY_SECONDS = 1800
@@ -67,7 +66,7 @@ def propose_for(app: App, pattern_id: int, *, offline: bool = False) -> int:
     with app.store.read() as tx:
         pattern = in_force.rule_of(tx, pattern_id)
         if known := _standing(tx, pattern_id, "guard"):
-            return known.proposal.id
+            return known
     if pattern.stage is not Stage.CONFIRMED:
         raise InputError(
             f"Pattern {pattern_id} is not a rule in force. Approve it first: `lessond pattern "
@@ -135,14 +134,8 @@ def _is_to_be_asked(tx: ReadTx, rule: Pattern) -> bool:
     return rule.stage is Stage.CONFIRMED and not any(each.fits_its_rule for each in earlier)
 
 
-def _standing(tx: ReadTx, pattern_id: int, kind: str) -> Enforcer | None:
-    """The rule's guard or reminder that holds, or that waits for an answer."""
-    for proposal in proposals.enforcing(tx, pattern_id):
-        if proposal.kind == kind and proposal.state is not ProposalState.REJECTED:
-            found = in_force.enforcer_of(tx, proposal)
-            if not found.off_because:
-                return found
-    return None
+def _standing(tx: ReadTx, pattern_id: int, kind: str) -> int | None:
+    return next((p.id for p in in_force.live_for(tx, pattern_id) if p.kind == kind), None)
 
 
 def _try(app: App, model: Model | None, rules: Sequence[Pattern]) -> list[_Tried]:
@@ -175,7 +168,7 @@ def _propose(app: App, tx: Tx, tried: _Tried, reason: str) -> int | None:
         return None
     kind = "reminder" if tried.why_no_guard else "guard"
     if known := _standing(tx, rule.id, kind):
-        return known.proposal.id
+        return known
     if kind == "reminder" and not can_remind(app):
         return None
     counts = {"actions": test.actions, "hits": len(test.hits), "judged": len(test.judged)}

@@ -268,13 +268,12 @@ class _Bench:
 
     def _enforcement(self, found: Finding) -> str | None:
         """The command that shows its guard or reminder, if it has one."""
-        for each in proposals.enforcing(self._tx, found.pattern or 0)[::-1]:
-            is_off = in_force.enforcer_of(self._tx, each).off_because
-            if each.state is not ProposalState.REJECTED and not is_off:
-                waits = each.state is ProposalState.OPEN
-                found.why += f" A {each.kind} {'waits for your answer' if waits else 'is on'}."
-                return f"lessond show {each.id}"
-        return None
+        if not (live := in_force.live_for(self._tx, found.pattern or 0)):
+            return None
+        latest = live[-1]
+        waits = latest.state is ProposalState.OPEN
+        found.why += f" A {latest.kind} {'waits for your answer' if waits else 'is on'}."
+        return f"lessond show {latest.id}"
 
     def _removal(self, rule: Rule) -> str:
         if not rule.pattern:
