@@ -133,8 +133,8 @@ class Planner:
 
     def _left_alone(self, rule: RuleInForce, readers: list[_Reader]) -> list[Path]:
         """Files whose readers get nothing from us: they say it already, or had it deleted."""
-        said = rule.own_words
-        saying = (p for p in self._in_use(readers) if said and said in self._own_text(p))
+        words = rule.own_words
+        saying = [p for p in self._in_use(readers) if words in self._own_text(p)] if words else []
         return [*rule.deleted_from, *saying]
 
     def _options(self, rule: RuleInForce, reader: _Reader) -> list[Path]:

@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -31,6 +31,21 @@ _GARBLED = "agents cannot read its encoding; save it as UTF-8"
 _UNREADABLE = (OSError, UnicodeError, block.BrokenBlockError)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """One look at a file, which serves for all the rules in it."""
+
+    text: str
+    rules: dict[str, str]  # by tag
+    flaw: str | None
+
+    @classmethod
+    def of(cls, path: Path) -> "_Reading":
+        text = decode(data := journal.contents(path) or b"")
+        # Agents read every file as UTF-8, so in UTF-16 they find a NUL after each letter.
+        return cls(text, block.rules_in(text), _GARBLED if b"\0" in data else None)
+
+
 def read_back(app: App) -> None:
     """Note what has become of the lines that were written: edited, deleted, or lost."""
     with app.store.read() as tx:
@@ -38,18 +53,17 @@ def read_back(app: App) -> None:
     settled = [d for d in every if d.state in (DeliveryState.WRITTEN, DeliveryState.DELETED)]
     for path, lines in _by_file(settled).items():
         try:
-            text = text_of(path)
-            present = block.rules_in(text)
+            found = _Reading.of(path)
         except _UNREADABLE:
             continue  # `write` reports it
         # git may have removed the file, or put the team's in the place of one that we made.
-        was_replaced = path in made and bool(text.strip()) and not block.block_of(text)
-        if was_replaced or not os.path.exists(path):
+        text, has_block = found.text, bool(block.block_of(found.text))
+        if (path in made and text.strip() and not has_block) or not os.path.exists(path):
             _record(app, [(d, _lost(d)) for d in lines])
-        elif text and not block.block_of(text) and text == git.committed_text(path):
-            _record(app, [(d, _put_back(app, d)) for d in lines])
+        elif text and not has_block and text == git.committed_text(path):
+            _record(app, [(d, _put_back(app, d, found)) for d in lines])
         else:
-            _record(app, [(d, _observe(app, d, present, None)) for d in lines])
+            _record(app, [(d, _observe(app, d, found, None)) for d in lines])
 
 
 def write(app: App, *, everything: bool, only_hooks: bool = False) -> bool:
@@ -98,10 +112,10 @@ def _lost(delivery: Delivery) -> Delivery:
     return replace(delivery, state=DeliveryState.ADDING)
 
 
-def _put_back(app: App, delivery: Delivery) -> Delivery | None:
+def _put_back(app: App, delivery: Delivery, found: _Reading) -> Delivery | None:
     place = delivery.destination
     if delivery.state is DeliveryState.DELETED or place.is_skill or place.in_worktree:
-        return _observe(app, delivery, {}, None)
+        return _observe(app, delivery, found, None)
     place = replace(place, blocked=deliveries.PUT_BACK)
     return replace(delivery, destination=place, state=DeliveryState.ADDING)
 
@@ -127,10 +141,10 @@ def _update_file(app: App, path: Path, wanted: list[Delivery]) -> None:
                 for each in writes:
                     journal.plan(tx, each)
         failure = journal.carry_out(app.store).get(path) if writes else None
-        present = block.rules_in(text_of(path))
+        found = _Reading.of(path)
     except _UNREADABLE as error:
-        failure, present = getattr(error, "strerror", None) or str(error), None
-    _record(app, [(d, _observe(app, d, present, failure or problems.get(d.id))) for d in wanted])
+        failure, found = getattr(error, "strerror", None) or str(error), None
+    _record(app, [(d, _observe(app, d, found, failure or problems.get(d.id))) for d in wanted])
 
 
 def _edited(app: App, text: str, wanted: list[Delivery], problems: dict[int, str]) -> str:
@@ -168,7 +182,7 @@ def _exclusion(app: App, file: Destination, text: str, *, is_ours: bool) -> list
     if file.via_hook or not (found := git.exclusion(file.path)):
         return []
     exclude_file, lines = found
-    copies = [text * is_ours, *map(text_of, _copies(app, file))]
+    copies = [text if is_ours else "", *map(text_of, _copies(app, file))]
     hide = file.is_own and any(copies)
     hide = hide and all(block.is_only_rules(copy) for copy in [text, *copies] if copy)
     before = journal.contents(exclude_file)
@@ -190,7 +204,7 @@ def _copies(app: App, file: Destination) -> list[Path]:
 
 
 def _observe(
-    app: App, delivery: Delivery, present: dict[str, str] | None, problem: str | None
+    app: App, delivery: Delivery, found: _Reading | None, problem: str | None
 ) -> Delivery | None:
     """The delivery as its file now shows it to be, or None once it is over."""
     place = delivery.destination
@@ -201,24 +215,16 @@ def _observe(
         # A folder that is away, such as an unmounted disk, may come back with the line in it.
         problem = problem or (is_away if delivery.written_at else None)
         return replace(delivery, problem=problem) if problem else None
-    if present is None:
+    if found is None:
         return replace(delivery, problem=problem)
-    if rule := as_rule(present.get(delivery.tag, "")):
+    if rule := as_rule(found.rules.get(delivery.tag, "")):
         since = delivery.written_at or app.now() - _age(place)
-        flaw = _GARBLED if _is_garbled(place) else None
         return replace(
-            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=flaw, written_at=since
+            delivery, state=DeliveryState.WRITTEN, rule=rule, problem=found.flaw, written_at=since
         )
     if delivery.state is DeliveryState.ADDING or place.blocked:
         return replace(delivery, state=DeliveryState.ADDING, problem=problem)
     return replace(delivery, state=DeliveryState.DELETED, problem=is_away)
-
-
-def _is_garbled(place: Destination) -> bool:
-    """Agents read every file as UTF-8, so in UTF-16 they find a NUL after each letter."""
-    with suppress(OSError):
-        return b"\0" in (journal.contents(place.path) or b"")
-    return False
 
 
 def _age(place: Destination) -> timedelta:

@@ -121,9 +121,10 @@ def _not_given_yet(rules: list[str], memory: str, transcript: str) -> tuple[list
 def _note_start(folder: str, agent: str, conversation: object, cwd: str, tags: list[str]) -> None:
     start = {"agent": agent, "conversation": conversation, "at": time.time(), "cwd": cwd}
     home = os.path.expanduser("~")
-    if (checkout := places.checkout_of(cwd, home)) not in (None, places.project_of(cwd, home)):
+    checkout, project = places.checkout_of(cwd, home), places.project_of(cwd, home)
+    if checkout not in (None, project):
         # A worktree may be gone before lessond reads its log.
-        start["worktree"] = [checkout, places.project_of(cwd, home)]
+        start["worktree"] = [checkout, project]
     append(join(folder, prepared.STARTS), start | {"tags": tags})
 
 
