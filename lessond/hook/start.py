@@ -39,12 +39,14 @@ def answer(agent: str, event: "dict[str, Any]", folder: str) -> "dict[str, Any]"
     lacking = [text for tag, text in rules.items() if tag not in in_files]
     if event.get("source") in ("resume", "fork") and (lacking or memory):
         lacking, memory = _not_given_yet(lacking, memory, event.get("transcript_path") or "")
-    lines = "".join(f"- {rule}\n" for rule in lacking).replace("</lessond", "&lt;/lessond")
+    context = _fitted((_RULES.format(_listed(lacking)) if lacking else "") + memory, agent)
+    cut = [rule for rule in lacking if _listed([rule]) not in context]
+    given = in_files | {tag for tag, text in rules.items() if text not in cut}
     if not event.get("again"):  # a plugin asks at each turn, to have what was approved meanwhile
-        _note_start(folder, agent, event.get("session_id"), cwd, sorted({*rules, *in_files}))
+        _note_start(folder, agent, event.get("session_id"), cwd, sorted(given))
 
     reply: dict[str, Any] = {}
-    if context := _fitted((lines and _RULES.format(lines)) + memory, agent):
+    if context:
         reply["hookSpecificOutput"] = {
             "hookEventName": "SessionStart",
             "additionalContext": context,
@@ -89,6 +91,10 @@ def _rules(
                 data = _read(join(root, name))
                 in_files.update(tag.decode() for tag in _TAG.findall(data))
     return rules, in_files
+
+
+def _listed(rules: list[str]) -> str:
+    return "".join(f"- {rule}\n" for rule in rules).replace("</lessond", "&lt;/lessond")
 
 
 def _fitted(context: str, agent: str) -> str:

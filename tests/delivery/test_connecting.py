@@ -78,6 +78,24 @@ def test_trusting_our_hooks_leaves_no_trace_after_disconnect(home, codex):
     assert everything(home) == before
 
 
+def test_codex_waits_while_it_cannot_read_its_hooks(home, codex):
+    switch(home)
+    trust_hooks(codex)
+    assert state(home, "codex") is HookState.ON
+    file = codex / "hooks.json"
+    file.write_text(file.read_text(), "utf-8-sig")
+    assert state(home, "codex") is HookState.WAITING
+    assert "no byte order mark" in switch(home)["codex"]["next_step"]
+
+
+def test_codex_waits_until_the_hook_that_guards_is_trusted_too(home, codex):
+    switch(home)
+    trust_hooks(codex)
+    file = codex / "config.toml"
+    file.write_text(file.read_text().replace(":pre_tool_use:", ":another_event:"))
+    assert state(home, "codex") is HookState.WAITING
+
+
 def test_linked_settings_stay_linked(home, codex):
     real = home.path / "dotfiles.json"
     real.write_text(HOOKS)

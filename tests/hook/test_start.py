@@ -92,6 +92,17 @@ def test_claude_code_is_never_given_more_than_it_passes_on(connected):
     assert rules(context)[0] == HERE
 
 
+def test_a_rule_that_did_not_fit_is_not_recorded_as_given(home):
+    lines = "".join(f"- {'x' * 400} {n} <!-- lessond:{n:06x} -->\n" for n in range(30))
+    (file := home.path / "rules.md").write_text(lines)
+    scope = {"file": str(file), "loads": [], "loads_in_subfolders": True}
+    home.catch_up()
+    prepare(home.app, prepared.RULES, {"claude-code": {"": scope}})
+    count = len(rules(given(home, "claude-code", home.project)))
+    start = json.loads((home.data / "hook" / prepared.STARTS).read_text())
+    assert count < 30 and start["tags"] == [f"{n:06x}" for n in range(count)]
+
+
 @pytest.mark.parametrize("typed", ["", "[", "[]", '{"hook_event_name": "SessionStart", "cwd": 1}'])
 def test_input_that_makes_no_sense_lets_the_agent_go_on(home, typed):
     done = home.run("hook", "anyone", "--unknown", typed=typed)

@@ -9,7 +9,9 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from lessond.agents.wiring import (
     would_run,
 )
 from lessond.text import json_edits, toml_edits
+from lessond.text.files import encode_like
 
 _EVENTS = {
     "SessionStart": "session_start",
@@ -49,6 +52,8 @@ def wiring(env: Env, launcher: Launcher) -> Wiring:
     step = "Start Codex and trust lessond's three hooks when it asks, or with /hooks."
     if _hooks_are_off(settings_in(config)):
         step = f"Turn `hooks` on under [features] in its config.toml. {step}"
+    if _has_a_mark(hooks):
+        step = f"Save {hooks} as UTF-8 with no byte order mark, or Codex cannot read it. {step}"
     is_done = hook_state(env) is HookState.ON
     return Wiring(edits=edits, next_step=None if is_done else step)
 
@@ -56,14 +61,28 @@ def wiring(env: Env, launcher: Launcher) -> Wiring:
 def hook_state(env: Env) -> HookState:
     file = home(env) / "hooks.json"
     hooks, config = settings_in(file), settings_in(home(env) / "config.toml")
-    ours = hooks_of_ours(hooks, "SessionStart")
     notes = mapping(mapping(config.get("hooks")).get("state"))
-    for (group, place), hook in ours.items():
-        note = mapping(notes.get(f"{_name_of(file, env)}:session_start:{group}:{place}"))
-        is_trusted = note.get("trusted_hash") == _hash(hook) and note.get("enabled", True)
-        if is_trusted and would_run(hook, env) and not _hooks_are_off(config):
-            return HookState.ON
-    return HookState.WAITING if ours else HookState.OFF
+
+    def runs(event: str, label: str) -> bool:
+        for (group, place), hook in hooks_of_ours(hooks, event).items():
+            note = mapping(notes.get(f"{_name_of(file, env)}:{label}:{group}:{place}"))
+            is_trusted = note.get("trusted_hash") == _hash(label, hook)
+            if is_trusted and note.get("enabled", True) and would_run(hook, env):
+                return True
+        return False
+
+    if not hooks_of_ours(hooks, "SessionStart"):
+        return HookState.OFF
+    # Guards and reminders need the other two hooks, so one that is trusted is not enough.
+    is_on = all(starmap(runs, _EVENTS.items())) and not _hooks_are_off(config)
+    return HookState.ON if is_on and not _has_a_mark(file) else HookState.WAITING
+
+
+def _has_a_mark(file: Path) -> bool:
+    """Codex cannot parse a file with a byte order mark, and then runs none of its hooks."""
+    with suppress(OSError):
+        return encode_like(file.read_bytes(), "") != b""
+    return False
 
 
 def _name_of(file: Path, env: Env) -> Path:
@@ -76,9 +95,9 @@ def _hooks_are_off(config: Record) -> bool:
     return features.get("hooks", features.get("codex_hooks")) is False
 
 
-def _hash(hook: Record) -> str:
-    """What Codex stores for a start hook with no matcher. With one, it would miss some starts."""
-    entry = {"event_name": "session_start", "hooks": [{"async": False, **hook}]}
+def _hash(label: str, hook: Record) -> str:
+    """What Codex stores for a hook with no matcher. With one, it would miss some events."""
+    entry = {"event_name": label, "hooks": [{"async": False, **hook}]}
     text = json.dumps(entry, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
