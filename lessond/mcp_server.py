@@ -13,11 +13,9 @@ from pydantic import ValidationError
 from lessond import __version__
 from lessond.app import App
 from lessond.app.projects import Projects
-from lessond.memory.briefing import confirmed_rules
 from lessond.memory.changes import MCP
 from lessond.memory.delegated import Delegated
 from lessond.memory.operations import NoSuchMemoryError
-from lessond.places import project_of
 from lessond.text.redaction import redact
 
 _ON_REQUEST = (
@@ -100,10 +98,9 @@ def serve(app: App, user: str | None) -> None:
     def auto_improve_cleanup_reviewed() -> str:
         return _json(memory.cleanup_reviewed())
 
-    @tool("List the rules that the user has confirmed for a folder, by default this.", reads=True)
+    @tool("List the rules that the user has confirmed for this project.", reads=True)
     def auto_improve_list_rules(project: str | None = None) -> str:
-        root = project_of(project or str(Path.cwd()), app.home)
-        return _json(confirmed_rules(app.folders.database, root))
+        return _json(memory.list_rules(project or str(Path.cwd())))
 
     server.run()
 

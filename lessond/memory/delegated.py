@@ -6,13 +6,15 @@ Each change is announced and can be undone, and a behaviour rule waits for the u
 from lessond.app import App
 from lessond.app.inbox import notify
 from lessond.delivery.file_edits import FileEdit
-from lessond.errors import LessondError
+from lessond.errors import InputError, LessondError
 from lessond.memory import changes, overlap, review_log
+from lessond.memory.briefing import confirmed_rules
 from lessond.memory.changes import TELEGRAM
 from lessond.memory.judging import is_rule
 from lessond.memory.notes import Layer, Note, Sub
 from lessond.memory.operations import Operations, listed
 from lessond.memory.writing import changing
+from lessond.places import project_of
 from lessond.store import keyvalue, outbox
 from lessond.store.database import Tx
 from lessond.store.proposals import ProposalState
@@ -46,13 +48,43 @@ class Delegated(Operations):
     def review(self, conversation: str | None = None, *, preview: bool = False) -> Json:
         review = self._review(conversation, rules_need_a_yes=True)
         if preview:
-            return review.preview()
+            return self._screened(review.preview())
         with changing(self._app) as tx:
             report = review.plan(tx, self._by)
             left = [item for item in report["items"] if item["action"] in ("conflict", "refuse")]
             why = "".join(f"\n• {item['key']}: {item['reason']}" for item in left[:10])
             news = f"Reviewed memory: {report['summary']}"
-            return report | self._announce(tx, news, report["proposal"], why)
+            return self._screened(report) | self._announce(tx, news, report["proposal"], why)
+
+    def list_rules(self, folder: str) -> list[str]:
+        root = project_of(folder, self._app.home)
+        if self._scopes is not None and root not in self._scopes:
+            raise InputError("That folder is not this project. Leave out `project`.")
+        return confirmed_rules(self._app.folders.database, root)
+
+    def _screened(self, report: Json) -> Json:
+        """A note that holds everywhere can repeat or contradict one of another project."""
+        seen = self._seen_by_name(Layer.PERMANENT)
+
+        def screened(item: Json) -> Json:
+            reason = review_log.reason_naming(item["reason"], lambda name: seen.get(name, True))
+            if reason == item["reason"]:
+                return item
+            return item | {"reason": reason, "conflicts_with": None}
+
+        return report | {"items": list(map(screened, report["items"]))}
+
+    def _reviews(self) -> list[Json]:
+        """The log does not say whose a note was, so one that is gone is left out as well."""
+        if self._scopes is None:
+            return super()._reviews()
+        kept = self._seen_by_name(Layer.PERMANENT)
+        jotted = kept | self._seen_by_name(Layer.TEMPORARY)  # or since cleaned up, but promoted
+        names = [{name for name, seen in layer.items() if seen} for layer in (jotted, kept)]
+        return [part for each in super()._reviews() if (part := review_log.narrowed(each, *names))]
+
+    def _seen_by_name(self, layer: Layer) -> dict[str, bool]:
+        return {note.name: self._sees(note) for note in self._folder.notes(layer)}
 
     def _make(self, tx: Tx, title: str, edits: list[FileEdit]) -> Json:
         number = changes.make(self._app, tx, self._folder, title, edits, self._by)

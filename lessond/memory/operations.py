@@ -88,7 +88,7 @@ class Operations:
 
     def review_log(self, limit: int = 5) -> list[Json]:
         """The latest reviews, the newest first."""
-        entries = review_log.entries(self._folder)[::-1][: _number(limit, "limit")]
+        entries = self._reviews()[::-1][: _number(limit, "limit")]
         return [{k: v for k, v in entry.items() if k != "digests"} for entry in entries]
 
     def cleanup(self, retention_days: int = 7) -> list[Json]:
@@ -115,6 +115,9 @@ class Operations:
 
     def _sees(self, note: Note) -> bool:
         return self._scopes is None or note.project in (None, *self._scopes)
+
+    def _reviews(self) -> list[Json]:
+        return review_log.entries(self._folder)
 
     def _review(self, conversation: str | None, *, rules_need_a_yes: bool) -> Review:
         given = (self._app, self._folder, conversation, self._project)

@@ -6,10 +6,11 @@ Each line is one review, made by lessond or by Auto_Improve.
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from lessond.app import App
 from lessond.memory import changes, writing
@@ -24,6 +25,7 @@ from lessond.text.files import decode
 _OLDER = ".1.jsonl"
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _STRING_AND_VALUE = re.compile(f"(?P<string>{_STRING})(?P<value>: *{_STRING})?")
+_OTHER_NOTE = re.compile(r"\S+/.+\.md$")
 _ROTATE_AT = journal.MAX_FILE_BYTES // 2
 
 
@@ -34,6 +36,37 @@ def entries(folder: MemoryFolder) -> list[Json]:
         with suppress(ValueError, RecursionError):
             found.append(json.loads(line))
     return [entry for entry in found if isinstance(entry, dict)]
+
+
+def narrowed(entry: Json, temporary: Collection[str], permanent: Collection[str]) -> Json | None:
+    """What an entry says about the notes with these names. None if it is only about others."""
+
+    def field(name: str, kind: type) -> Any:
+        return entry[name] if isinstance(entry.get(name), kind) else kind()
+
+    operations = [
+        {part: op.get(part) for part in ("action", "sub", "filename")}
+        for op in field("ops_summary", list)
+        if isinstance(op, dict) and f"{op.get('sub')}/{op.get('filename')}" in permanent
+    ]
+    taken = [name for name in field("files_absorbed", list) if str(name) in temporary]
+    left = {
+        name: reason_naming(str(reason), permanent.__contains__)
+        for name, reason in field("left", dict).items()
+        if name in temporary
+    }
+    shown = {"ops_summary": operations, "files_absorbed": taken, "left": left}
+    is_whole = all(len(part) == len(field(name, type(part))) for name, part in shown.items())
+    if not (is_whole or any(shown.values())):
+        return None
+    plain = {name: entry.get(name) for name in ("ts", "by", "proposal")}
+    errors = field("errors", list) if is_whole else []  # they may be about any of its notes
+    return plain | shown | {"ops_count": len(operations), "errors": errors}
+
+
+def reason_naming(reason: str, may_name: Callable[[str], bool]) -> str:
+    """A verdict's reason, without the name of the permanent note in it unless that is allowed."""
+    return _OTHER_NOTE.sub(lambda name: name[0] if may_name(name[0]) else "another note", reason)
 
 
 def append(tx: Tx, folder: MemoryFolder, entry: Json) -> None:

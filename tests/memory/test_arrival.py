@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+from lessond.errors import InputError
 from lessond.handlers.forgetting import forget_place
 from lessond.memory.delegated import Delegated
+from lessond.memory.notes import Note, Sub
 from lessond.memory.operations import NoSuchMemoryError
 from lessond.text.display import estimate_tokens
 
@@ -104,6 +106,51 @@ def test_an_agent_neither_finds_nor_replaces_another_projects_note(home, blog, m
     assert "SQLite" in other.get("database")["content"]
     memory().save("database", "The database is MySQL.")
     assert ("MySQL" in given(home, home.project), "MySQL" in given(home, blog)) == (True, False)
+
+
+def test_an_agent_reads_only_its_projects_part_of_the_review_log(home, blog, memory, improve):
+    def jot(key, text, project):
+        improve.jot(key, Note(Sub.MEMORY, key, text, project and str(project)).markdown)
+
+    shop, other = (Delegated(home.app, None, "MCP", str(p)) for p in (home.project, blog))
+    jot("otter-tracker", "Our team uses Jira.", home.project)
+    jot("otter-mood", "I feel sad today.", home.project)
+    shop.review()
+    assert other.review_log() == []
+    jot("otter-database", "The database is Postgres.", home.project)
+    jot("engine", "The site is built with Hugo.", blog)
+    jot("city", "I live in Berlin.", None)
+    memory().review()
+    jot("otter-host", "Host1 is our build server.", home.project)
+    shop.review()
+    assert "otter-mood" in str(shop.review_log()) and "engine" not in str(shop.review_log())
+    memory().cleanup(0)
+    with (improve.root / "review_log.jsonl").open("a") as log:
+        log.write('{"files_absorbed": [[], "memory/otter.md"], "left": 1, "ops_summary": [1]}\n')
+    (entry,) = other.review_log(1)
+    assert sorted(entry["files_absorbed"]) == ["memory/city.md", "memory/engine.md"]
+    assert (entry["ops_count"], "otter" in str(entry)) == (2, False)
+    assert "otter-mood" in str(memory().review_log())
+
+
+@pytest.mark.parametrize("text", ["I live in Berlin.", "I live in Otterberg."])
+def test_a_review_does_not_show_an_agent_another_projects_note(home, blog, improve, text):
+    shop, other = (Delegated(home.app, None, "MCP", str(p)) for p in (home.project, blog))
+    shop.save("hidden", "I live in Otterberg.", everywhere=False)
+    improve.jot("city", text)
+    assert "memory/hidden.md" in shop.review(preview=True)["items"][0]["reason"]
+    for report in (other.review(preview=True), other.review()):
+        (item,) = report["items"]
+        assert item["reason"].endswith(" another note") and item["conflicts_with"] is None
+    assert "city" in str(other.review_log()) and "hidden" not in str(other.review_log())
+
+
+def test_an_agent_cannot_list_another_projects_rules(home, blog):
+    home.approve(home.orders("use pnpm, not npm."))
+    shop, other = (Delegated(home.app, None, "MCP", str(p)) for p in (home.project, blog))
+    assert shop.list_rules(str(home.project)) and not other.list_rules(str(blog))
+    with pytest.raises(InputError, match="not this project"):
+        other.list_rules(str(home.project))
 
 
 def test_the_command_saves_for_the_repository_that_it_is_run_in(home, blog):
