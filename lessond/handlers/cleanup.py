@@ -4,6 +4,7 @@ The work is recorded in the transaction that forgets, so the next run finishes i
 """
 
 import shutil
+from pathlib import Path
 
 from lessond.app import App
 from lessond.app.announcing import prepare_notice
@@ -50,12 +51,17 @@ def clear(app: App) -> None:
                 keyvalue.put(tx, KEY, None)
 
 
+def remove(path: Path) -> None:
+    """Delete a file or a whole folder, if it is there. Of a link, only the link goes."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def _delete(app: App, paths: list[str], cases: list[str]) -> None:
-    for path in (app.folders.data / name for name in paths):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    for name in paths:
+        remove(app.folders.data / name)
     if cases:
         from lessond.evolution.forgetting import drop_cases
 

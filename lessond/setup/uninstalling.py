@@ -1,14 +1,11 @@
 """Taking lessond off a machine: the service, the connections, and if asked the rules and data."""
 
-import os
-import shutil
 from contextlib import suppress
-from pathlib import Path
 
 from lessond.app import App
 from lessond.delivery import connecting, deliveries
 from lessond.errors import LessondError
-from lessond.handlers import coordinator
+from lessond.handlers import cleanup, coordinator
 from lessond.hook import prepared
 from lessond.lessons import patterns, rules
 from lessond.lessons.stages import Stage
@@ -73,13 +70,6 @@ def _delete_data(app: App) -> None:
         is_chosen = bool(app.env.get("LESSOND_HOME"))
         ours = [folder / name for name in _OURS] if is_chosen else list(folder.glob("*"))
         for path in (*ours, *restoring.set_aside(app.folders)):
-            _delete(path)
+            cleanup.remove(path)
         with suppress(OSError):
             folder.rmdir()
-
-
-def _delete(path: Path) -> None:
-    if os.path.isdir(path) and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
