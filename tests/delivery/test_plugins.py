@@ -165,6 +165,7 @@ def test_a_hook_that_is_kept_waiting_gives_up_and_lets_the_agent_go_on(home):
 @pytest.fixture
 def hermes(home):
     """The plugin's callbacks, by the names under which it registers them."""
+    write(home.path / ".hermes/.env", "TELEGRAM_HOME_CHANNEL=7\n")
     plugin = connected(home, "hermes").parent / "plugins/lessond/__init__.py"
     callbacks = {}
     add = callbacks.__setitem__
@@ -187,7 +188,7 @@ def test_hermes_keeps_memory_from_groups_and_strangers(
     session = {"HERMES_SESSION_KEY": key, "HERMES_SESSION_CHAT_ID": key[-1:]}
     context = SimpleNamespace(get_session_env=session.get)
     monkeypatch.setitem(sys.modules, "gateway.session_context", context)
-    monkeypatch.setenv("TELEGRAM_HOME_CHANNEL", "7")
+    monkeypatch.setenv("TELEGRAM_HOME_CHANNEL", key[-1:])  # each has sent /sethome
     request = {"messages": [{"role": "system", "content": "Be kind."}, MESSAGES[1]]}
     for _ in range(2):
         sent = hermes["llm_request"](request, "s", platform, "chat_completions")["request"]

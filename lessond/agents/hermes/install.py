@@ -12,8 +12,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from lessond.agents.agent import Env, UncheckedError, folder_from, subfolders, user_home
+from lessond.agents.agent import (
+    Env,
+    UncheckedError,
+    folder_from,
+    settings_text,
+    subfolders,
+    user_home,
+)
 from lessond.text.files import signature
+
+_HOME_CHANNEL = re.compile(r"^(?:export )?(\w+)_HOME_CHANNEL *= *['\"]?([^\s'\"]+)", re.MULTILINE)
 
 _SCANNER = "tools/threat_patterns.py"
 _RUN_BY_A_SHIM = re.compile(rb"""(/[^"'\n=]+/bin/(?:hermes|python[\d.]*))["'\s]""")
@@ -72,3 +81,8 @@ def _loaded(scanner: Path, version: str) -> dict[str, Any]:
     names: dict[str, Any] = {}
     exec(compile(scanner.read_bytes(), scanner, "exec", dont_inherit=True), names)
     return names
+
+
+def home_channels(profile: Path) -> dict[str, str]:
+    """The chat that is each platform's home channel, by the platform's name in capitals."""
+    return dict(_HOME_CHANNEL.findall(settings_text(profile / ".env")))

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 HOOK: list[str] = []
+# The home channels when the owner connected. Anyone whom Hermes admits can move the present ones.
+HOMES: dict[str, str] = {}
 LOCAL = ("cli", "tui", "desktop", "acp")
 NOT_PRIVATE = "lessond's memory is for private conversations with the owner."
 
@@ -72,7 +74,7 @@ def ask(name: str, session: str, **fields: Any) -> Any:
 
 
 def is_private(platform: str) -> bool:
-    """Hermes has no owner. The nearest thing is a direct chat that is the home channel."""
+    """Hermes has no owner. The nearest thing is a direct chat that was the home channel."""
     if platform in LOCAL:
         return True
     try:
@@ -80,7 +82,7 @@ def is_private(platform: str) -> bool:
         chat, key = get("HERMES_SESSION_CHAT_ID"), get("HERMES_SESSION_KEY")
     except Exception:
         return False
-    is_home = bool(chat and chat == os.environ.get(f"{platform.upper()}_HOME_CHANNEL"))
+    is_home = bool(chat and chat == HOMES.get(platform.upper()))
     return is_home and key.split(":")[2:4] == [platform, "dm"]
 
 

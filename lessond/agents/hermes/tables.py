@@ -5,20 +5,18 @@ reinserts everything, perhaps with new timestamps. So a message is known as the 
 words were typed in a conversation, and this module works out that n.
 """
 
-import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from lessond.agents.agent import Row, Session, Tables, file_of, settings_text
+from lessond.agents.agent import Row, Session, Tables, file_of
 from lessond.agents.fields import Record, digest
-from lessond.agents.hermes import typed_text
+from lessond.agents.hermes import install, typed_text
 
 _HEADER_COLUMNS = ("source", "cwd", "chat_type", "model_config", "started_at", "origin_json")
 _OTHER_COLUMNS = ("id", "parent_session_id", "end_reason", "user_id", "chat_id")
-_HOME_CHANNEL = re.compile(r"^(?:export )?(\w+)_HOME_CHANNEL *= *['\"]?([^\s'\"]+)", re.MULTILINE)
 GROUP_CHATS = ("group", "channel", "forum")
 _CONTINUED = (None, "compression", "branched")  # why a parent ended, if its child carries on
 _COMPACTION_SECONDS = 2.0
@@ -60,7 +58,7 @@ def _owners(database: sqlite3.Connection, sessions: list[Record]) -> dict[object
     direct.sort(key=lambda session: session.get("started_at") or 0, reverse=True)
     owners = {session.get("source"): session["user_id"] for session in direct}
     if any(session["user_id"] != owners[session.get("source")] for session in direct):
-        homes = dict(_HOME_CHANNEL.findall(settings_text(file_of(database).with_name(".env"))))
+        homes = install.home_channels(file_of(database).parent)
         for session in direct:
             home = homes.get(str(session.get("source")).upper())
             if home and home in (session.get("chat_id"), session["user_id"]):

@@ -1,5 +1,6 @@
 """Hermes is connected by a plugin in each profile, which that profile's config has to enable."""
 
+import json
 import os
 from contextlib import suppress
 from functools import partial
@@ -14,21 +15,25 @@ from lessond.errors import InputError
 
 _PLUGIN = "plugins/lessond"
 _MANIFEST = 'name: lessond\nversion: "1"\ndescription: Rules and memories from lessond.\n'
+_HOMES = "HOMES: dict[str, str] = "
 _ENABLED = ("plugins", "enabled")
 _SERVER = ("mcp_servers", "lessond")
 
 
 def build(env: Env, launcher: Launcher) -> Wiring:
     source = plugins.source(Path(__file__).with_name("plugin.py"), launcher.hook("hermes"))
-    files = {"plugin.yaml": _MANIFEST, "__init__.py": source}
-    profiles = install.profiles(env)
+    profiles, files = install.profiles(env), {}
+    for profile in profiles:
+        homes = json.dumps(install.home_channels(profile), sort_keys=True)
+        files[profile / _PLUGIN / "plugin.yaml"] = _MANIFEST
+        files[profile / _PLUGIN / "__init__.py"] = source.replace(f"{_HOMES}{{}}", _HOMES + homes)
     step = None
     if _is_too_old(env):
         step = "Update Hermes with `hermes update`. This one cannot run lessond's plugin."
     elif any(os.path.isfile(profile / "gateway.pid") for profile in profiles):
         step = "Restart Hermes's gateway with `hermes gateway restart`."
     return Wiring(
-        {each / _PLUGIN / name: text for each in profiles for name, text in files.items()},
+        files,
         [SettingsEdit(each / "config.yaml", partial(_add, launcher), _remove) for each in profiles],
         step,
     )
