@@ -89,8 +89,11 @@ def files_for(
 ) -> list[Destination]:
     """Where approval would put the rule, if the files `said_in` had it already."""
     if reach.scope is Scope.SKILL:
-        skill = _editable_skill(tx, Origin(reach.within, reach.place))
-        return [Destination(skill.path, within=str(skill.path.parent))] if skill else []
+        # Agents look in different folders, so a skill may be installed more than once.
+        copies = (
+            s.path for s in skills.every(tx) if (s.name, s.project) == (reach.place, reach.within)
+        )
+        return [Destination(p, within=str(p.parent)) for p in copies if not is_managed(p)]
     rule = replace(
         rule_in_force(tx, pattern.id, []),
         project=reach.place,

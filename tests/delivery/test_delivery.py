@@ -73,6 +73,14 @@ def test_a_shared_skill_is_the_default_only_across_projects(home):
     assert skill.read_text() == original
 
 
+def test_a_skills_rule_reaches_each_copy_of_the_skill(home, agents_md):
+    copies = [home.add_skill("deploy", root=f"{root}/skills") for root in (".claude", ".agents")]
+    home.approve(proposal := home.keeps_saying(skill="deploy"), Scope.SKILL)
+    assert [copy.read_text().count("pnpm") for copy in copies] == [1, 1]
+    home.undo(proposal)
+    assert not any("lessond" in copy.read_text() for copy in copies)
+
+
 def test_a_plugins_skill_is_never_written(home):
     home.add_skill("deploy", root=".claude/plugins/cache/market/tools/1/skills")
     with pytest.raises(InputError, match="project or global"):
