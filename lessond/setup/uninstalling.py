@@ -5,7 +5,7 @@ from contextlib import suppress
 from lessond.app import App
 from lessond.delivery import connecting, deliveries
 from lessond.errors import LessondError
-from lessond.handlers import cleanup, coordinator
+from lessond.handlers import backup, cleanup, coordinator
 from lessond.hook import prepared
 from lessond.lessons import patterns, rules
 from lessond.lessons.stages import Stage
@@ -65,6 +65,7 @@ def uninstall(app: App, *, remove_rules: bool, delete_data: bool) -> Json:
 
 def _delete_data(app: App) -> None:
     app.store.close()
+    backup.clear_scratch(app.folders)  # a killed backup leaves a copy of the database there
     for folder in {app.folders.data, app.folders.config}:
         # A folder that the user chose may hold things of theirs as well.
         is_chosen = bool(app.env.get("LESSOND_HOME"))

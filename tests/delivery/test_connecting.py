@@ -255,6 +255,8 @@ def test_uninstall_keeps_rules_and_data_unless_told(home, codex):
     assert RULE in home.global_rules.read_text()
     assert RULE in (codex / "AGENTS.md").read_text()
     (home.data / "mine.txt").write_text("mine")
+    (home.data / ".scratch").mkdir()
+    (home.data / ".scratch/lessond.db").write_text("left by a killed backup")
     switch(home)
     home.app.store.close()
     done = home.json("uninstall", "--yes", "--remove-rules", "--delete-data")
